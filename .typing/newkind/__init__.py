@@ -1,0 +1,1 @@
+../../src/newkind/__init__.py

@@ -1,0 +1,1 @@
+../../src/newkind/errors.py

@@ -1,0 +1,1 @@
+../../src/newkind/paths.py

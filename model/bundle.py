@@ -1,0 +1,101 @@
+"""A bundle: a folder that holds an extractor's ONNX graph and its manifest.
+
+The graph's input is `pixels`, uint8 (n, size, size, 3). Its outputs are `embedding`, float32 (n, dimension) of unit
+length, and `patches`, float32 (n, h, w, p), which lie in the space of the embedding's first p values.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError
+
+from newkind.errors import BadBundle, NewerFormat
+from newkind.model.framing import Preprocessing
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+GRAPH = "model.onnx"
+BASE_CLASSES = "base-classes.zip"
+"""Optional: the classes that the extractor was trained on, as an export."""
+TRAINED_ON = "trained-on.txt"
+"""Optional: the digest of each photo that training saw, one a line."""
+
+FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+
+
+class _Versioned(BaseModel, frozen=True):
+    format: int
+
+
+class Manifest(_Versioned, frozen=True):
+    format: int = FORMAT
+    name: str
+    weights: str
+    """The SHA-256 of the source weights."""
+    preprocessing: Preprocessing
+    pooling: str
+    """Names all that turns the network's activations into the embedding."""
+    dimension: int = Field(gt=0)
+    origin: str
+    licence: str
+    files: dict[FileName, str] = {}
+    """The SHA-256 of each file in the bundle."""
+
+    @property
+    def identity(self) -> str:
+        """The same on every machine, unlike the ONNX file, which records the exporter's version and paths."""
+        source = json.dumps([self.weights, asdict(self.preprocessing), self.pooling], sort_keys=True)
+        return hashlib.sha256(source.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> "Bundle":
+        """Reads the manifest alone; `verify` reads the rest."""
+        try:
+            text = (folder / MANIFEST).read_bytes()
+            if (version := _Versioned.model_validate_json(text).format) > FORMAT:
+                raise NewerFormat(f"The bundle {folder} has format {version}, newer than {FORMAT}. Upgrade newkind.")
+            return cls(folder, Manifest.model_validate_json(text))
+        except (OSError, ValidationError):
+            raise BadBundle(
+                f"{folder} is not a bundle, or is damaged: its {MANIFEST} is missing or unreadable. "
+                "Give a folder that `newkind train` wrote."
+            ) from None
+
+    @classmethod
+    def seal(cls, folder: Path, manifest: Manifest) -> "Bundle":
+        """Makes a bundle of the files in `folder`. The manifest comes last, so half a bundle never opens."""
+        paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name != MANIFEST]
+        sealed = manifest.model_copy(update={"files": {path.name: _sha256(path) for path in paths}})
+        (folder / MANIFEST).write_text(sealed.model_dump_json(indent=2), encoding="utf-8")
+        return cls(folder, sealed)
+
+    def verify(self) -> "Bundle":
+        for name in sorted({GRAPH, *self.manifest.files}):
+            path = self.folder / name
+            if not path.is_file() or _sha256(path) != self.manifest.files.get(name):
+                raise BadBundle(f"The bundle {self.folder} is damaged: {name} is missing or changed. Copy it again.")
+        return self
+
+    @property
+    def identity(self) -> str:
+        return self.manifest.identity
+
+    @cached_property
+    def trained_on(self) -> frozenset[str]:
+        known = TRAINED_ON in self.manifest.files
+        return frozenset((self.folder / TRAINED_ON).read_text(encoding="ascii").split() if known else ())
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,119 @@
+"""From a file's bytes to an upright sRGB picture, the same for serving and for training."""
+
+import hashlib
+import io
+import math
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from newkind import limits
+from newkind.errors import BadImage, NewkindError, TooLarge
+from newkind.model.framing import Box
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+# A phone's MPO opens as JPEG. AVIF comes before HEIF, whose plugin claims the container they share.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM")
+_ADVICE = "Send a JPEG, PNG, WebP, HEIC, AVIF, TIFF, BMP or GIF."
+_SRGB = ImageCms.createProfile("sRGB")
+_BACKDROP = (255, 255, 255)
+_SIDE = 256
+"""Pixels kept across the short side of the photo or its box: what the centre crop of a 224 px extractor uses."""
+_LONGEST_COPY = 2048
+
+# `load` has a limit of its own, whose message names the file.
+Image.MAX_IMAGE_PIXELS = None
+
+
+def digest(data: bytes, box: Box | None = None) -> str:
+    """Equal for the same file with the same box."""
+    framed = hashlib.sha256(data)
+    framed.update(repr(box and tuple(map(float, box))).encode())
+    return framed.hexdigest()[:24]
+
+
+def load(data: bytes, name: str, box: Box | None = None) -> Image.Image:
+    """The whole first frame in RGB, reduced where that loses nothing that an extractor would see."""
+    if not data:
+        raise BadImage(f"{name} is empty. {_ADVICE}")
+    if len(data) > limits.PHOTO_BYTES:
+        raise TooLarge(f"{name} is larger than the limit of {limits.PHOTO_BYTES // limits.MB} MB a photo.")
+    try:
+        return _decode(data, name, box)
+    except UnidentifiedImageError:
+        raise BadImage(f"{name} is not a picture in a supported format. {_ADVICE}") from None
+    except (NewkindError, MemoryError):
+        raise
+    except Exception as error:  # Decoders report damage through a dozen exception types.
+        raise BadImage(f"{name} is damaged or cut off ({error}). Save or send it again.") from None
+
+
+def stored_copy(image: Image.Image, box: Box | None = None) -> bytes:
+    """A small JPEG of a loaded photo, for a later extractor to embed. It carries no metadata."""
+    scale = min(1, _SIDE / _short_side(image.size, box), _LONGEST_COPY / max(image.size))
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    small = image.resize(size, Image.Resampling.LANCZOS)
+    small.info = {}
+    file = io.BytesIO()
+    small.save(file, "JPEG", quality=90)
+    return file.getvalue()
+
+
+def _decode(data: bytes, name: str, box: Box | None) -> Image.Image:
+    image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    if image.width * image.height > limits.PHOTO_PIXELS:
+        raise TooLarge(
+            f"{name} has {image.width:,} × {image.height:,} pixels; the limit is "
+            f"{limits.PHOTO_PIXELS // 10**6} megapixels. Scale it down."
+        )
+    # The photo may still lie on its side, so assume that the box's narrower edge runs along the short side.
+    share = min(box[2] - box[0], box[3] - box[1]) if box else 1
+    needed = math.ceil(min(_SIDE / share, min(image.size)))
+    if image.format in ("JPEG", "MPO"):
+        image.draft(None, (needed, needed))
+    image.load()
+    profile = image.info.get("icc_profile")
+    ImageOps.exif_transpose(image, in_place=True)
+    image = _eight_bits(image)
+    # Reducing weights each pixel by its alpha, so what lies hidden under transparency stays out.
+    image = image.reduce(max(1, min(image.size) // (2 * needed)))
+    alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
+    colours = _srgb(image.convert(image.mode.removesuffix("A")) if alpha else image, profile)
+    return Image.composite(colours, Image.new("RGB", image.size, _BACKDROP), alpha) if alpha else colours
+
+
+def _eight_bits(image: Image.Image) -> Image.Image:
+    """The image as L, LA, RGB, RGBA or CMYK."""
+    if image.mode.startswith(("I", "F")):
+        return _stretched(image)
+    mode = "CMYK" if image.mode == "CMYK" else "L" if image.mode in ("1", "L", "LA") else "RGB"
+    mode += "A" if image.has_transparency_data else ""
+    return image if image.mode == mode else image.convert(mode)
+
+
+def _stretched(image: Image.Image) -> Image.Image:
+    """Deep grey spread over 0-255, since cameras fill only a part of the range that the file could hold."""
+    values = np.asarray(image).astype(np.float32)
+    shown = np.isfinite(values) & (values != image.info.get("transparency", math.nan))
+    low, high = values.min(where=shown, initial=math.inf), values.max(where=shown, initial=-math.inf)
+    if not low < high:
+        low, high = 0, 1 if image.mode == "F" else 65535
+    values -= low
+    values *= 255 / (high - low)
+    values[~shown] = _BACKDROP[0]
+    return Image.fromarray(np.clip(np.rint(values, out=values), 0, 255, out=values).astype(np.uint8))
+
+
+def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+    try:
+        converted = profile and ImageCms.profileToProfile(image, io.BytesIO(profile), _SRGB, outputMode="RGB")
+    except ImageCms.PyCMSError:  # Viewers, too, ignore a profile that is broken or made for another mode.
+        converted = None
+    return converted or image.convert("RGB")
+
+
+def _short_side(size: tuple[int, int], box: Box | None) -> float:
+    left, top, right, bottom = box or (0, 0, 1, 1)
+    return min((right - left) * size[0], (bottom - top) * size[1])

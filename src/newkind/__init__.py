@@ -1,0 +1,1 @@
+"""A self-hosted image classifier that keeps learning."""

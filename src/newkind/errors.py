@@ -1,0 +1,118 @@
+"""The one exception tree. The server raises these, and the SDK raises them again from the reply."""
+
+from typing import ClassVar
+
+
+class NewkindError(Exception):
+    """The root of the tree. `code` is stable and meant for programs; `message` says what to do."""
+
+    code: ClassVar[str] = "internal"
+    status: ClassVar[int] = 500
+    _by_code: ClassVar[dict[str, type["NewkindError"]]] = {}
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+    def __init_subclass__(cls) -> None:
+        NewkindError._by_code.setdefault(cls.code, cls)
+
+    @staticmethod
+    def from_code(code: str, message: str) -> "NewkindError":
+        return NewkindError._by_code.get(code, NewkindError)(message)
+
+
+class InvalidInput(NewkindError):
+    """400: a field, option or file is missing or malformed."""
+
+    code, status = "invalid_input", 400
+
+
+class BadImage(InvalidInput):
+    """400: the file is not a whole picture in a supported format."""
+
+    code = "bad_image"
+
+
+class BadArchive(InvalidInput):
+    """400: the export is damaged, cut off or not an export."""
+
+    code = "bad_archive"
+
+
+class BadBundle(InvalidInput):
+    """400: the bundle is damaged or not a bundle."""
+
+    code = "bad_bundle"
+
+
+class Unauthorized(NewkindError):
+    """401: the key is missing, wrong or revoked."""
+
+    code, status = "unauthorized", 401
+
+
+class Forbidden(NewkindError):
+    """403: the key's role or collections, or the request's origin, do not allow this."""
+
+    code, status = "forbidden", 403
+
+
+class NotFound(NewkindError):
+    """404: no such collection, class, example or key."""
+
+    code, status = "not_found", 404
+
+
+class TooSlow(NewkindError):
+    """408: the upload stalled."""
+
+    code, status = "too_slow", 408
+
+
+class Conflict(NewkindError):
+    """409: the request is well formed, but what is stored does not allow it."""
+
+    code, status = "conflict", 409
+
+
+class NothingTaught(Conflict):
+    """409: the collection has no class yet."""
+
+    code = "nothing_taught"
+
+
+class ExtractorMissing(Conflict):
+    """409: the collection's extractor is not in the bundle folder."""
+
+    code = "extractor_missing"
+
+
+class NewerFormat(Conflict):
+    """409: a newer newkind wrote this data."""
+
+    code = "newer_format"
+
+
+class TooLarge(NewkindError):
+    """413: past one of the stated limits."""
+
+    code, status = "too_large", 413
+
+
+class Overloaded(NewkindError):
+    """429: the queue is full. The reply has a Retry-After header."""
+
+    code, status = "overloaded", 429
+
+
+class Unavailable(NewkindError):
+    """503: the server, Redis or the workers cannot be reached just now."""
+
+    code, status = "unavailable", 503
+
+
+class CannotStart(NewkindError):
+    """A program, port, folder or device that the command needs is not to be had."""
+
+    code = "cannot_start"

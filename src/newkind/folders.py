@@ -1,0 +1,49 @@
+"""Finding the photos in folders as people keep them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from newkind.errors import InvalidInput
+
+PHOTO_SUFFIXES = frozenset(
+    {".avif", ".avifs", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo", ".png"}
+    | {".apng", ".pbm", ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+
+
+@dataclass
+class Scan:
+    """Collects photos, and remembers in `skipped` all else that it came across."""
+
+    skipped: list[Path] = field(default_factory=list)
+
+    def photos(self, folder: Path) -> list[Path]:
+        """The photos in `folder` and below it, sorted."""
+        found: list[Path] = []
+        for path in sorted(folder.iterdir()):
+            if _is_clutter(path):
+                self.skipped.append(path)
+            elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):
+                found += self.photos(path)
+            elif path.suffix.lower() in PHOTO_SUFFIXES:
+                found.append(path)
+            else:
+                self.skipped.append(path)
+        return found
+
+    def classes(self, folder: Path) -> dict[str, list[Path]]:
+        """The photos of each subfolder, by the subfolder's name. An empty subfolder has an empty list."""
+        if not folder.is_dir():
+            raise InvalidInput(f"{folder} is not a folder. Give a folder that has one subfolder for each class.")
+        found = {}
+        for path in sorted(folder.iterdir()):
+            if path.is_dir() and not _is_clutter(path):
+                found[path.name] = self.photos(path)
+            else:
+                self.skipped.append(path)
+        return found
+
+
+def _is_clutter(path: Path) -> bool:
+    return path.name.startswith(".") or path.name in _SYSTEM_FOLDERS

@@ -1,0 +1,1 @@
+"""Collections, classes and examples in Redis, and the export format."""

@@ -1,0 +1,1 @@
+"""Training with RDI, evaluation and the export to ONNX. Only this package imports torch."""
