@@ -1,0 +1,183 @@
+"""The networks that become extractors, as torch modules that export and training share."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from newkind.errors import InvalidInput
+from newkind.model.bundle import Manifest
+from newkind.model.framing import Preprocessing
+from newkind.training import hub, resnet12
+
+Activations = tuple[Tensor, ...]
+"""What one block hands to the next. Each tensor has one row a photo; only those of floating type may be cast."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    source: hub.Source | None
+    """None for a network that starts from random weights."""
+    size: int
+
+
+RECIPES = {
+    "dinov2-small": Recipe(hub.DINOV2_SMALL, 224),
+    "dinov2-base": Recipe(hub.DINOV2_BASE, 224),
+    "resnet18": Recipe(hub.RESNET18, 224),
+    "resnet12": Recipe(None, 84),
+}
+
+
+class Backbone(nn.Module, ABC):
+    """Takes uint8 pixels (n, size, size, 3) to unit embeddings (n, dimension) and a patch map (n, h, w, p).
+
+    For any k, `back(front(pixels, k), k)` is the whole network. Training the last k blocks leaves the front as it is,
+    so its activations can be computed once.
+    """
+
+    blocks: nn.ModuleList
+    dimension: int
+    patch_dimension: int
+    pooling: str
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, source: hub.Source | None, preprocessing: Preprocessing) -> None:
+        super().__init__()
+        self.name, self.source, self.preprocessing = name, source, preprocessing
+        self.register_buffer("mean", 255 * torch.tensor(preprocessing.mean), persistent=False)
+        self.register_buffer("std", 255 * torch.tensor(preprocessing.std), persistent=False)
+        self._source_state: str | None = None
+
+    @property
+    def depth(self) -> int:
+        return len(self.blocks)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return self.back(self.front(pixels, 0), 0)
+
+    def front(self, pixels: Tensor, k: int) -> Activations:
+        """All but the last k blocks. `pixels` may also be floats from 0 to 255, as after mixup."""
+        activations = self._enter(((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        return self._through(activations, range(self.depth - k))
+
+    def back(self, activations: Activations, k: int) -> tuple[Tensor, Tensor]:
+        return self._leave(self._through(activations, range(self.depth - k, self.depth)))
+
+    def back_parameters(self, k: int) -> list[nn.Parameter]:
+        """The parameters that `back` uses."""
+        return list(self.blocks[self.depth - k :].parameters())
+
+    def manifest(self, name: str | None = None) -> Manifest:
+        """Describes the weights as they are now. Untouched ones go by the hash of the file that they came in."""
+        state, source = self._state(), self.source
+        untouched = state == self._source_state
+        origin = f"huggingface.co/{source.repository}@{source.revision}" if source else f"{self.name}, from scratch"
+        return Manifest(
+            name=name or self.name,
+            weights=source.sha256 if source and untouched else state,
+            preprocessing=self.preprocessing,
+            pooling=self.pooling,
+            dimension=self.dimension,
+            origin=origin if untouched else f"{origin}, trained by newkind",
+            licence=source.licence if source else "set by whoever trained it",
+        )
+
+    def _state(self) -> str:
+        digest = hashlib.sha256()
+        for key, tensor in sorted(self.state_dict().items()):
+            digest.update(f"{key}{tuple(tensor.shape)}".encode())
+            digest.update(tensor.detach().float().cpu().contiguous().numpy().tobytes())
+        return digest.hexdigest()
+
+    def _enter(self, images: Tensor) -> Activations:
+        return (images,)
+
+    @abstractmethod
+    def _through(self, activations: Activations, blocks: range) -> Activations: ...
+
+    @abstractmethod
+    def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]: ...
+
+
+class ResNet(Backbone):
+    """The embedding is the mean of the last feature map."""
+
+    pooling = "mean patch"
+
+    def __init__(
+        self,
+        name: str,
+        source: hub.Source | None,
+        preprocessing: Preprocessing,
+        stages: Iterable[nn.Module],
+        width: int,
+    ) -> None:
+        super().__init__(name, source, preprocessing)
+        self.blocks = nn.ModuleList(stages)
+        self.dimension = self.patch_dimension = width
+
+    def _through(self, activations: Activations, blocks: range) -> Activations:
+        (maps,) = activations
+        for index in blocks:
+            maps = self.blocks[index](maps)
+        return (maps,)
+
+    def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]:
+        (maps,) = activations
+        return functional.normalize(maps.mean((2, 3)), dim=-1), maps.permute(0, 2, 3, 1)
+
+
+class Transformer(Backbone):
+    """The embedding is the last class token."""
+
+    pooling = "class token"
+
+    def __init__(self, name: str, source: hub.Source | None, preprocessing: Preprocessing, network: Any) -> None:
+        super().__init__(name, source, preprocessing)
+        self.patcher, self.norm = network.patch_embed, network.norm
+        self.class_token, self.positions = network.cls_token, network.pos_embed
+        self.blocks = nn.ModuleList(network.blocks)
+        self.dimension = self.patch_dimension = network.embed_dim
+
+    def back_parameters(self, k: int) -> list[nn.Parameter]:
+        return [*super().back_parameters(k), *self.norm.parameters()]
+
+    def _enter(self, images: Tensor) -> Activations:
+        patches = self.patcher(images)
+        return (torch.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], 1) + self.positions,)
+
+    def _through(self, activations: Activations, blocks: range) -> Activations:
+        (tokens,) = activations
+        for index in blocks:
+            tokens = self.blocks[index](tokens)
+        return (tokens,)
+
+    def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]:
+        tokens = self.norm(activations[0])
+        return functional.normalize(tokens[:, 0], dim=-1), tokens[:, 1:].unflatten(1, self.patcher.grid_size)
+
+
+def load(name: str, *, size: int | None = None, crop: float | None = None) -> Backbone:
+    """A backbone in eval mode, with its published weights if it has any. They are downloaded once."""
+    if name not in RECIPES:
+        raise InvalidInput(f"There is no backbone called {name}. Choose one of {', '.join(RECIPES)}.")
+    source = RECIPES[name].source
+    preprocessing = Preprocessing(size or RECIPES[name].size, crop or Preprocessing.crop)
+    backbone: Backbone
+    if source is None:
+        return ResNet(name, None, preprocessing, resnet12.stages(preprocessing.size), resnet12.WIDTHS[-1]).eval()
+    if source is hub.RESNET18:
+        net = source.network()
+        first = nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool, net.layer1)
+        backbone = ResNet(name, source, preprocessing, [first, net.layer2, net.layer3, net.layer4], net.num_features)
+    else:
+        backbone = Transformer(name, source, preprocessing, source.network(img_size=preprocessing.size))
+    backbone._source_state = backbone._state()
+    return backbone.eval()
