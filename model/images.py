@@ -3,6 +3,7 @@
 import hashlib
 import io
 import math
+import struct
 
 import numpy as np
 import pillow_heif
@@ -62,7 +63,7 @@ def stored_copy(image: Image.Image, box: Box | None = None) -> bytes:
 
 
 def _decode(data: bytes, name: str, box: Box | None) -> Image.Image:
-    image: Image.Image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    image: Image.Image = Image.open(io.BytesIO(_mend_avif(data)), formats=_FORMATS)
     if image.width * image.height > limits.PHOTO_PIXELS:
         raise TooLarge(
             f"{name} has {image.width:,} × {image.height:,} pixels; the limit is "
@@ -82,6 +83,22 @@ def _decode(data: bytes, name: str, box: Box | None) -> Image.Image:
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
     colours = _srgb(image.convert(image.mode.removesuffix("A")) if alpha else image, profile)
     return Image.composite(colours, Image.new("RGB", image.size, _BACKDROP), alpha) if alpha else colours
+
+
+def _mend_avif(data: bytes) -> bytes:
+    """Early encoders gave the alpha plane an `ipma` box of its own, which libavif refuses. Joins the two in place."""
+    start = data.find(b"ipma", 0, 4096) - 4
+    if data[4:12] != b"ftypavif" or start < 0:
+        return data
+    header = struct.Struct(">I8sI")  # size, type with version and flags, entries
+    size, kind, entries = header.unpack_from(data, start)
+    if data[start + size + 4 : start + size + 12] != kind:
+        return data
+    more_size, _, more_entries = header.unpack_from(data, start + size)
+    middle, end = start + size, start + size + more_size
+    body = data[start + header.size : middle] + data[middle + header.size : end]
+    joined = header.pack(end - start, kind, entries + more_entries) + body + bytes(header.size)
+    return data[:start] + joined + data[end:]
 
 
 def _eight_bits(image: Image.Image) -> Image.Image:

@@ -1,0 +1,3 @@
+from newkind.cli import main
+
+main()

@@ -1,0 +1,310 @@
+"""What travels between the SDK, the API and the handler."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+
+from newkind import limits
+from newkind.errors import NewkindError
+
+DEFAULT_COLLECTION = "default"
+NONE_OF_THESE = "none"
+"""The class id of the photos that were taught as "none of these"."""
+
+
+def _split(box: Any) -> Any:
+    return box.split(",") if isinstance(box, str) else box
+
+
+def _inside(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
+    left, top, right, bottom = box
+    if not (0 <= left < left + 1e-3 <= right <= 1 and 0 <= top < top + 1e-3 <= bottom <= 1):
+        raise ValueError("a box is left,top,right,bottom as fractions of the photo from 0 to 1, such as 0.1,0,0.6,1")
+    return box
+
+
+def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if len(json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()) > limits.METADATA_BYTES:
+        raise ValueError(f"the limit is {limits.METADATA_BYTES:,} bytes of JSON")
+    return metadata
+
+
+Box = Annotated[tuple[float, float, float, float], BeforeValidator(_split), AfterValidator(_inside)]
+Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small)]
+CollectionName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=64)]
+ExtractorId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]
+AnswerRate = Annotated[
+    float,
+    Field(ge=0.5, le=1, description='The share of photos of taught classes to answer. Lower says "unknown" more.'),
+]
+TopK = Annotated[int, Field(ge=1, le=limits.TOP_K)]
+InboxSize = Annotated[int, Field(ge=1, le=limits.INBOX_PHOTOS)]
+InboxDays = Annotated[float, Field(gt=0, le=365)]
+Role = Literal["classify", "teach", "admin"]
+
+
+def describe(error: ValidationError | Any) -> str:
+    """A validation error's first faults in one line, without the values, which may be photos or secrets."""
+    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:3])
+    return "; ".join(f"{field}: {why}" if field else why for field, why in faults).replace("Value error, ", "") + "."
+
+
+class Input(BaseModel):
+    """A request body. A misspelt field is an error, not a change that silently did not happen."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Error(BaseModel):
+    code: str
+    message: str
+
+
+class Failure(BaseModel):
+    error: Error
+
+    @classmethod
+    def of(cls, error: NewkindError) -> "Failure":
+        return cls(error=Error(code=error.code, message=error.message))
+
+    def exception(self) -> NewkindError:
+        return NewkindError.from_code(self.error.code, self.error.message)
+
+
+class Page(BaseModel):
+    next_cursor: str | None = Field(None, description="Pass it as `cursor` for the next page; null on the last.")
+
+
+class Candidate(BaseModel):
+    id: str
+    label: str
+    confidence: float
+    similarity: float = Field(description="The cosine between the photo's embedding and the class's mean.")
+    metadata: dict[str, JsonValue]
+
+
+class Neighbour(BaseModel):
+    example_id: str
+    class_id: str
+    label: str
+    similarity: float
+
+
+class Explanation(BaseModel):
+    nearest: list[Neighbour] = Field(description="The candidates' examples that are most like the photo.")
+    heat_map: list[list[float]] = Field(description="Rows of 0 to 1: how well each region matches the first candidate.")
+    window: Box = Field(description="The part of the photo that the heat map covers.")
+
+
+class Result(BaseModel):
+    label: str | None = Field(description='null means "unknown".')
+    confidence: float = Field(description="The first candidate's, even when the answer is unknown.")
+    metadata: dict[str, JsonValue] | None = Field(description="The class's; null when the answer is unknown.")
+    candidates: list[Candidate]
+    explanation: Explanation | None = None
+
+
+class Results(BaseModel):
+    results: list[Result | Failure]
+
+
+class Class(BaseModel):
+    id: str
+    label: str
+    examples: int
+    metadata: dict[str, JsonValue]
+
+
+class Taught(Class):
+    example_ids: list[str] = Field(description="One for each upload, in order.")
+    added: int = Field(description="How many of the uploads were new to the class.")
+    warnings: list[str] = Field(description="Such as a photo that another class also holds.")
+
+
+class ListedClass(Class):
+    cover: str = Field(description="The id of one of its examples.")
+
+
+class Classes(Page):
+    classes: list[ListedClass]
+
+
+class ClassChange(Input):
+    label: str | None = None
+    metadata: Metadata | None = Field(None, description="Replaces the class's metadata.")
+
+
+class Merge(Input):
+    into: str = Field(description="The id of the class that stays.")
+
+
+class Example(BaseModel):
+    id: str
+    class_id: str
+    name: str = Field(description="The uploaded file's name.")
+    box: Box | None = None
+
+
+class Examples(Page):
+    examples: list[Example]
+
+
+class Move(Input):
+    class_id: str = Field(description=f'`{NONE_OF_THESE}` for "none of these".')
+
+
+class CollectionSettings(Input):
+    answer_rate: AnswerRate = 0.95
+    keep_photos: bool = Field(True, description="Turning this off deletes the stored photos, which upgrades need.")
+    inbox: bool = Field(False, description="Keep unknown and doubtful photos for review.")
+    inbox_size: InboxSize = 500
+    inbox_days: InboxDays = 7
+
+
+class NewCollection(Input):
+    name: CollectionName
+    extractor: str | None = Field(None, description="An id or name from /v1/extractors; by default the server's.")
+    settings: CollectionSettings = CollectionSettings()
+
+
+class Collection(BaseModel):
+    name: str
+    extractor: str
+    classes: int
+    examples: int
+    none_of_these: int
+    settings: CollectionSettings
+
+
+class Collections(Page):
+    collections: list[Collection]
+
+
+class Imported(Collection):
+    warnings: list[str]
+
+
+class Extractor(BaseModel):
+    id: str
+    name: str
+    dimension: int
+    default: bool
+
+
+class Extractors(BaseModel):
+    extractors: list[Extractor]
+
+
+class NewUpgrade(Input):
+    extractor: str = Field(description="An id or name from /v1/extractors.")
+    switch: bool = Field(False, description="Switch as soon as every example is embedded, without being asked.")
+
+
+class Upgrade(BaseModel):
+    state: Literal["none", "embedding", "ready", "switched"]
+    extractor: str = Field(description="The one that answers now.")
+    standby: str | None = Field(description="The one being prepared or, once switched, the one to roll back to.")
+    examples: int
+    remaining: int = Field(description="Examples that the standby extractor has yet to embed.")
+
+
+class Preview(BaseModel):
+    before: float | None = Field(description="Cross-validated accuracy now; null if no photo could be judged.")
+    after: float | None
+    photos: int = Field(description="How many were judged. Neither extractor's training saw them.")
+
+
+class ClassName(BaseModel):
+    id: str
+    label: str
+
+
+class ClassQuality(ClassName):
+    examples: int
+    accuracy: float | None = Field(description="null where the photos are too few or too alike to judge.")
+    needs: Literal["more photos", "more varied photos"] | None
+
+
+class Confusion(BaseModel):
+    first: ClassName
+    second: ClassName
+    photos: int
+
+
+class Twins(BaseModel):
+    first: ClassName
+    second: ClassName
+
+
+class Suspect(BaseModel):
+    example: Example
+    taught_as: ClassName
+    looks_like: ClassName | None
+
+
+class SharedPhoto(BaseModel):
+    examples: list[Example]
+    labels: list[str]
+
+
+class Report(BaseModel):
+    accuracy: float | None = Field(description="Cross-validated, with near-identical shots kept together.")
+    judged: int = Field(description="The photos behind `accuracy`.")
+    classes: list[ClassQuality]
+    confused: list[Confusion]
+    duplicate_classes: list[Twins]
+    suspects: list[Suspect] = Field(description="Examples that look mislabelled.")
+    shared_photos: list[SharedPhoto] = Field(description="The same photo under several labels.")
+
+
+class InboxPhoto(BaseModel):
+    id: str
+    name: str
+    box: Box | None
+    unknown: bool = Field(description="False for a doubtful answer.")
+    guess: str
+    confidence: float
+    expires: float = Field(description="Unix time.")
+
+
+class Inbox(BaseModel):
+    groups: list[list[InboxPhoto]] = Field(description="Photos that look alike, the largest group first.")
+
+
+class InboxSelection(Input):
+    ids: list[str] = Field(min_length=1, max_length=limits.PHOTOS_PER_REQUEST)
+
+
+class InboxLesson(InboxSelection):
+    label: str | None = Field(description='null teaches them as "none of these".')
+
+
+class NewKey(Input):
+    name: str = Field("", max_length=limits.LABEL_CHARACTERS)
+    role: Role
+    collections: list[CollectionName] | None = Field(None, min_length=1, description="null allows all.")
+
+
+class Key(NewKey):
+    model_config = ConfigDict(extra="ignore")
+    id: str
+
+
+class CreatedKey(Key):
+    key: str = Field(description="Shown this once; the server keeps only its hash.")
+
+
+class Keys(BaseModel):
+    keys: list[Key]
+
+
+class DemoClass(BaseModel):
+    label: str
+    teach: list[str] = Field(description="Paths of pictures on this server.")
+    test: list[str]
+
+
+class Demo(BaseModel):
+    classes: list[DemoClass]
+    strangers: list[str] = Field(description="Pictures of things that belong to none of the classes.")

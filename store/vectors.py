@@ -1,0 +1,36 @@
+"""Embeddings in fixed point, so that a class's sum is the same in any order and a removal undoes an addition."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_ONE = 32767
+_EMBEDDING = np.dtype("<i2")
+_SUM = np.dtype("<i8")
+
+
+def pack(embedding: NDArray[np.float32]) -> bytes:
+    return np.rint(np.clip(embedding, -1, 1) * _ONE).astype(_EMBEDDING).tobytes()
+
+
+def unpack(packed: Sequence[bytes], dimension: int) -> NDArray[np.float32]:
+    """(len(packed), dimension)"""
+    return np.frombuffer(b"".join(packed), _EMBEDDING).reshape(-1, dimension) / np.float32(_ONE)
+
+
+def packed_size(dimension: int) -> int:
+    return dimension * _EMBEDDING.itemsize
+
+
+def widen(packed: bytes) -> NDArray[np.int64]:
+    """A packed embedding, ready to be added to a sum."""
+    return np.frombuffer(packed, _EMBEDDING).astype(_SUM)
+
+
+def total(stored: bytes) -> NDArray[np.int64]:
+    return np.frombuffer(stored, _SUM)
+
+
+def mean(stored: bytes, count: int) -> NDArray[np.float32]:
+    return (total(stored) / (count * _ONE)).astype(np.float32)
