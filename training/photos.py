@@ -1,0 +1,123 @@
+"""Labelled photos: found in folders, then each read once, so that a mistake shows before the long work."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from PIL import Image
+
+from newkind.errors import BadImage, InvalidInput, NewkindError
+from newkind.folders import Scan
+from newkind.labels import clean_label, label_key
+from newkind.model import images
+from newkind.model.framing import Box
+from newkind.training.progress import Progress
+
+_THUMBNAIL = (12, 12)
+_NAMED = 20
+_READERS = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    name: str
+    """What messages call it."""
+    label: str
+    source: Path | bytes = field(repr=False)
+    box: Box | None = None
+    digest: str = ""
+    """Filled by `check`, unless the photo is a stored copy, which comes with its original's."""
+    is_copy: bool = False
+    thumbnail: bytes = field(default=b"", repr=False)
+    """Filled by `check`: a few RGB bytes, by which near-identical shots are found."""
+
+    def read(self) -> bytes:
+        try:
+            return self.source if isinstance(self.source, bytes) else self.source.read_bytes()
+        except OSError as error:
+            raise BadImage(f"{self.name} cannot be read ({error.strerror}).") from None
+
+    def load(self) -> Image.Image:
+        return images.load(self.read(), self.name, self.box)
+
+
+def in_folder(folder: Path, progress: Progress, *, skip_bad: bool = False) -> list[Photo]:
+    """The photos of each subfolder. Subfolders whose names are one label make one class."""
+    scan = Scan()
+    try:
+        found = scan.classes(folder)
+    except OSError as error:
+        raise InvalidInput(f"{error.filename} cannot be read ({error.strerror}).") from None
+    empty = [f"{folder / name} holds no photo." for name, paths in found.items() if not paths]
+    _refuse(empty, "Fill or remove each empty class", progress, skip_bad)
+    if scan.skipped:
+        progress.say(f"Passed over {len(scan.skipped):,} entries that are no class's photos, such as {scan.skipped[0]}")
+    labels: dict[str, str] = {}
+    photos = []
+    for name, paths in found.items():
+        try:
+            label = labels.setdefault(label_key(name), clean_label(name))
+        except InvalidInput as error:
+            raise InvalidInput(f"Rename the folder {str(folder / name)!r}. {error.message}") from None
+        photos += [Photo(str(path), label, path) for path in paths]
+    return photos
+
+
+def check(photos: Sequence[Photo], progress: Progress, *, skip_bad: bool = False) -> list[Photo]:
+    """The photos with their digests and thumbnails. Copies of one file in one class count once."""
+    pool = ThreadPoolExecutor(_READERS)
+    try:
+        results = list(progress.track(pool.map(_checked, photos), "Reading photos", len(photos)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    _refuse([bad for bad in results if isinstance(bad, str)], "Replace or remove each such photo", progress, skip_bad)
+    kept: dict[tuple[str, str], Photo] = {}
+    first: dict[str, Photo] = {}
+    for photo in results:
+        if isinstance(photo, Photo):
+            kept.setdefault((photo.label, photo.digest), photo)
+            if (twin := first.setdefault(photo.digest, photo)).label != photo.label:
+                progress.say(f"{photo.name} and {twin.name} are the same photo under two labels.")
+    return list(kept.values())
+
+
+def by_class(photos: Iterable[Photo]) -> dict[str, list[Photo]]:
+    classes = defaultdict(list)
+    for photo in photos:
+        classes[photo.label].append(photo)
+    return dict(sorted(classes.items()))
+
+
+def subsample(photos: Sequence[Photo], per_class: int | None, seed: int) -> list[Photo]:
+    """At most `per_class` photos of each class. A smaller sample is part of a larger one with the same seed."""
+    if per_class is None:
+        return list(photos)
+    return [
+        photo
+        for label, members in by_class(photos).items()
+        for photo in random.Random(f"{seed} {label}").sample(members, len(members))[:per_class]
+    ]
+
+
+def _checked(photo: Photo) -> Photo | str:
+    try:
+        data = photo.read()
+        image = images.load(data, photo.name, photo.box)
+    except NewkindError as error:
+        return error.message
+    left, top, right, bottom = photo.box or (0, 0, 1, 1)
+    region = (left * image.width, top * image.height, right * image.width, bottom * image.height)
+    thumbnail = image.resize(_THUMBNAIL, Image.Resampling.BILINEAR, region).tobytes()
+    return replace(photo, digest=photo.digest or images.digest(data, photo.box), thumbnail=thumbnail)
+
+
+def _refuse(problems: list[str], advice: str, progress: Progress, skip_bad: bool) -> None:
+    if skip_bad:
+        for problem in problems:
+            progress.say(f"Skipped: {problem}")
+    elif problems:
+        more = [f"There are {len(problems) - _NAMED:,} more."] if len(problems) > _NAMED else []
+        raise InvalidInput("\n".join([*problems[:_NAMED], *more, f"{advice}, or go on without it with --skip-bad."]))

@@ -1,0 +1,106 @@
+"""All that decides what a training run learns. The flags, the TOML keys and the presets are these fields.
+
+The command line imports this module, so it needs nothing beyond pydantic.
+"""
+
+import math
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from newkind.errors import InvalidInput
+
+Dataset = Literal["folder", "cifar100", "cub200", "mini-imagenet"]
+
+_PRESETS = resources.files(__package__) / "presets"
+_EPOCHS = 8
+_FEWEST_STEPS = 50
+
+
+class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    dataset: Dataset = Field("folder", description="A named set trains on its standard base classes only.")
+    photos_per_class: int | None = Field(None, ge=1, description="Use a seeded sample of each class.")
+    hold_out_photos: float = Field(0.15, ge=0, le=0.5, description="Share of each class kept from training.")
+    hold_out_classes: float = Field(0.1, ge=0, le=0.5, description="Share of the classes kept from training.")
+
+    backbone: str = Field("dinov2-small", description="dinov2-small, dinov2-base, resnet18 or resnet12.")
+    size: int | None = Field(None, ge=8, le=1024, description="Pixels across. Unset: 224, or 84 for resnet12.")
+    crop: float = Field(0.875, gt=0, le=1, description="Share of the short side that the centre crop keeps.")
+    blocks: int = Field(4, ge=1, description="How many of the last blocks learn. A ResNet has 4, DINOv2 12.")
+
+    method: Literal["rdi", "baseline"] = Field("rdi", description="baseline is cross-entropy for as many steps.")
+    masks: Literal["features", "pixels"] = Field("features", description="What the ALR and ALI masks cut.")
+    mask_source: Literal["live", "frozen"] = Field(
+        "live", description="frozen takes masks from a copy made when the cross-entropy stage ends."
+    )
+    rdi_start: float = Field(0.4, ge=0, lt=1, description="Share of the steps in the cross-entropy stage.")
+    rho: float | None = Field(None, ge=-1, le=1, description="ALR patches lie above this cosine. Unset: photo's mean.")
+    lambda_: float = Field(1, ge=0, alias="lambda", description="Weight of the ALR loss.")
+    beta: float = Field(1, ge=0, description="Weight of the ALI loss.")
+    tau: float = Field(16, gt=0, description="Scale of the cosine logits.")
+
+    epochs: int | None = Field(
+        None, ge=1, description=f"Unset: {_EPOCHS}, or with few photos as many as make {_FEWEST_STEPS} steps."
+    )
+    steps: int | None = Field(None, ge=1, description="Fit the whole schedule into this many steps, not into epochs.")
+    batch_size: int = Field(32, ge=2, description="Photos a step, over all processes.")
+    optimizer: Literal["adamw", "sgd"] = Field("adamw", description="sgd has momentum 0.9.")
+    learning_rate: float = Field(1e-4, gt=0, description="The peak, between a warm-up and a cosine decay.")
+    weight_decay: float = Field(0, ge=0, description="On the backbone's weights.")
+    patch_share: float = Field(0.25, gt=0, le=1, description="Share of a transformer's patches that each step uses.")
+    augment: bool = Field(False, description="Random crop, flip and colour jitter.")
+    mixup: bool = Field(False, description="Mix each batch by mixup or CutMix.")
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = Field(
+        "auto", description="auto mixes precisions where the hardware gains by it."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="Decides the hold-out, the order and all else that is random.")
+
+    @classmethod
+    def gather(cls, preset: str | None, file: Path | None, flags: dict[str, Any]) -> "Settings":
+        """Flags override the file, which overrides the preset."""
+        values: dict[str, Any] = {}
+        for layer in (_preset(preset) if preset else {}, _file(file) if file else {}, flags):
+            if "epochs" in layer:
+                values.pop("steps", None)
+            values |= {key.replace("-", "_"): value for key, value in layer.items()}
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = [
+                f"{problem['loc'][0]}: {'no such setting' if problem['type'] == 'extra_forbidden' else problem['msg']}"
+                for problem in error.errors()
+            ]
+            raise InvalidInput(f"Bad setting. {'; '.join(problems)}. See `newkind train --help`.") from None
+
+    @property
+    def adds_losses(self) -> bool:
+        return self.method == "rdi" and bool(self.lambda_ or self.beta)
+
+    @property
+    def changes_pixels(self) -> bool:
+        """Whether steps see other pixels than the photo's own, so that cached activations would be of no use."""
+        return self.augment or self.mixup or (self.adds_losses and self.masks == "pixels")
+
+    def total_steps(self, photos: int) -> int:
+        scheduled = math.ceil((self.epochs or _EPOCHS) * max(1, photos / self.batch_size))
+        return self.steps or (scheduled if self.epochs else max(scheduled, _FEWEST_STEPS))
+
+
+def presets() -> list[str]:
+    return sorted(file.name.removesuffix(".toml") for file in _PRESETS.iterdir())
+
+
+def _preset(name: str) -> dict[str, Any]:
+    if name not in presets():
+        raise InvalidInput(f"There is no preset called {name}. Choose one of {', '.join(presets())}.")
+    return tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _file(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"{path} cannot be read as TOML ({error}).") from None
