@@ -51,14 +51,19 @@ def load(data: bytes, name: str, box: Box | None = None) -> Image.Image:
         raise BadImage(f"{name} is damaged or cut off ({error}). Save or send it again.") from None
 
 
-def stored_copy(image: Image.Image, box: Box | None = None) -> bytes:
-    """A small JPEG of a loaded photo, for a later extractor to embed. It carries no metadata."""
+def reduced(image: Image.Image, box: Box | None = None) -> Image.Image:
+    """A loaded photo at the size of its stored copy, without metadata."""
     scale = min(1, _SIDE / _short_side(image.size, box), _LONGEST_COPY / max(image.size))
     size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
     small = image.resize(size, Image.Resampling.LANCZOS)
     small.info = {}
+    return small
+
+
+def stored_copy(image: Image.Image, box: Box | None = None) -> bytes:
+    """A small JPEG of a loaded photo, for a later extractor to embed."""
     file = io.BytesIO()
-    small.save(file, "JPEG", quality=90)
+    reduced(image, box).save(file, "JPEG", quality=90)
     return file.getvalue()
 
 

@@ -65,12 +65,13 @@ class Connection:
                         self._cluster.nodes_manager.initialize()
                     time.sleep(0.02)
 
-    def primaries(self) -> list[redis.Redis]:
+    def run_everywhere(self, action: Callable[[redis.Redis], T]) -> list[T]:
+        """Calls `action` with each primary."""
         with self._faults():
             if self._client:
-                return [self._client]
+                return [action(self._client)]
             cluster = self._connected_cluster()
-            return [cluster.get_redis_connection(node) for node in cluster.get_primaries()]
+            return [action(cluster.get_redis_connection(node)) for node in cluster.get_primaries()]
 
     def _primary(self, key: str) -> redis.Redis:
         if self._client:
@@ -111,7 +112,11 @@ class Connection:
             self._cluster = None
             if self._client and isinstance(error, exceptions.ReadOnlyError):
                 self._client.connection_pool.disconnect(inuse_connections=False)
-            hint = " For a Cluster, use a redis+cluster:// URL." if self._client and _in_cluster(error) else ""
+            hint = (
+                " For a Cluster, use a redis+cluster:// URL."
+                if self._client and isinstance(error, exceptions.AskError)
+                else ""
+            )
             raise Unavailable(f"Redis is not available ({_summary(error)}). Try again shortly.{hint}") from None
 
 
@@ -122,12 +127,7 @@ def _options(reply_seconds: float) -> dict[str, Any]:
         "retry": Retry(NoBackoff(), 0),
         "socket_connect_timeout": _CONNECT_SECONDS,
         "socket_timeout": reply_seconds,
-        "socket_keepalive": True,
     }
-
-
-def _in_cluster(error: Exception) -> bool:
-    return isinstance(error, exceptions.AskError)
 
 
 def _summary(error: Exception) -> str:

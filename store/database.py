@@ -62,19 +62,18 @@ class Database:
 
     def check(self) -> None:
         """Raises unless Redis answers, is fit to keep classes and holds data that this version can read."""
-        for primary in self._connection.primaries():
-            self._connection.run(_FORMAT_KEY, lambda _, primary=primary: self._inspect(primary))  # type: ignore[misc]
+        self._connection.run_everywhere(self._inspect)
         require_known_format(int(self.read("GET", _FORMAT_KEY) or FORMAT))
 
     def stamp(self) -> None:
         self.batch("delete", [("SET", _FORMAT_KEY, FORMAT, "NX")])
 
     def persists_each_write(self) -> bool:
-        return bool(self._connection.run(_FORMAT_KEY, lambda primary: primary.info("persistence"))["aof_enabled"])
+        return all(self._connection.run_everywhere(lambda primary: primary.info("persistence")["aof_enabled"]))
 
     def compact(self) -> None:
         """Has Redis rewrite its files from what it holds now, which drops deleted photos from them."""
-        self._connection.run(_FORMAT_KEY, lambda primary: primary.bgrewriteaof())
+        self._connection.run_everywhere(lambda primary: primary.bgrewriteaof())
 
     def _write(self, primary: redis.Redis, script: Command) -> Any:
         replicas = self._inspect(primary)

@@ -1,10 +1,12 @@
 """A worker's copy of what the head needs from a collection, kept current through the change log."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from newkind.labels import label_key
 from newkind.schemas import NONE_OF_THESE
 from newkind.store import examples, vectors
 from newkind.store.archive import digest_of
@@ -29,6 +31,11 @@ class Contents:
     sample_classes: NDArray[np.intp]
     negative_ids: list[str]
     negatives: Floats
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each class's place, by its label's key."""
+        return {label_key(record.label): place for place, record in enumerate(self.classes)}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 LOG_LENGTH = 1000
 PAGE = 500
 """Arguments in one command: far below what Lua can unpack, and little enough that Redis stays responsive."""
-_PATIENCE_SECONDS = 20
+_PATIENCE_SECONDS = 10
 
 
 def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
@@ -91,12 +91,11 @@ class Transaction:
 
 def transact(database: Database, collection: str, action: Callable[[Transaction], T]) -> T:
     """Runs `action`, and again from the start whenever another writer got in first."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    pause = 0.002
-    while time.monotonic() < deadline:
+    waited, pause = 0.0, 0.002
+    while waited < _PATIENCE_SECONDS:
         try:
             return action(Transaction(database, collection))
         except Changed:
-            time.sleep(random.uniform(0, pause))
-            pause = min(2 * pause, 0.05)
+            time.sleep(random.uniform(0, 2 * pause))
+            waited, pause = waited + pause, min(2 * pause, 0.03)
     raise Unavailable(f"The collection {collection!r} is changing too fast for this request. Try again.")

@@ -1,1 +1,52 @@
 """A self-hosted image classifier that keeps learning."""
+
+from newkind.client import AsyncClient, Client
+from newkind.errors import (
+    BadArchive,
+    BadBundle,
+    BadImage,
+    CannotStart,
+    Conflict,
+    ExtractorMissing,
+    Forbidden,
+    InvalidInput,
+    NewerFormat,
+    NewkindError,
+    NotFound,
+    NothingTaught,
+    Overloaded,
+    TooLarge,
+    TooSlow,
+    Unauthorized,
+    Unavailable,
+)
+from newkind.schemas import Candidate, Class, Collection, CollectionSettings, Example, Result, Taught
+
+__all__ = [
+    "AsyncClient",
+    "BadArchive",
+    "BadBundle",
+    "BadImage",
+    "Candidate",
+    "CannotStart",
+    "Class",
+    "Client",
+    "Collection",
+    "CollectionSettings",
+    "Conflict",
+    "Example",
+    "ExtractorMissing",
+    "Forbidden",
+    "InvalidInput",
+    "NewerFormat",
+    "NewkindError",
+    "NotFound",
+    "NothingTaught",
+    "Overloaded",
+    "Result",
+    "Taught",
+    "TooLarge",
+    "TooSlow",
+    "Unauthorized",
+    "Unavailable",
+]

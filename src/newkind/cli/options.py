@@ -1,8 +1,19 @@
-"""The options that client commands share."""
+"""The options that commands share."""
 
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Concatenate, ParamSpec
 
 import typer
+from typer.core import TyperGroup
+
+from newkind.client import Client
+from newkind.client.drivers import DEFAULT_URL as DEFAULT_URL
+from newkind.schemas import DEFAULT_COLLECTION
+from newkind.settings import variable
+
+P = ParamSpec("P")
 
 Url = Annotated[str, typer.Option("--url", envvar="NEWKIND_URL", help="The server's address.")]
 Collection = Annotated[str, typer.Option("--collection", envvar="NEWKIND_COLLECTION", help="The collection.")]
@@ -10,4 +21,42 @@ Key = Annotated[str | None, typer.Option("--key", envvar="NEWKIND_KEY", help="Th
 Json = Annotated[bool, typer.Option("--json", envvar="NEWKIND_JSON", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", envvar="NEWKIND_YES", help="Do not ask first.")]
 
-DEFAULT_URL = "http://127.0.0.1:8080"
+
+def option(name: str, text: str, **more: Any) -> Any:
+    """An option with its environment variable. `name` may be a pair such as `inbox/--no-inbox`."""
+    return typer.Option(f"--{name}", envvar=variable(name.partition("/")[0].replace("-", "_")), help=text, **more)
+
+
+def client_command(command: Callable[Concatenate[Client, P], None]) -> Callable[..., None]:
+    """Gives the command --url, --collection and --key, and passes it the client that they describe."""
+
+    @functools.wraps(command)
+    def run(*args: Any, url: str, collection: str, key: str | None, **kwargs: Any) -> None:
+        with Client(url, collection=collection, key=key) as client:
+            command(client, *args, **kwargs)
+
+    shared = [("url", Url, DEFAULT_URL), ("collection", Collection, DEFAULT_COLLECTION), ("key", Key, None)]
+    own = list(inspect.signature(command).parameters.values())[1:]
+    return with_parameters(run, own + [keyword(*each) for each in shared])
+
+
+def keyword(name: str, annotation: Any, default: Any) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def with_parameters(command: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    """Typer reads a command's options from its signature."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+class _ListsByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        bare = not args or (args[0].startswith("-") and args[0] != "--help")
+        return super().parse_args(ctx, ["list", *args] if bare else args)
+
+
+def listing(text: str) -> typer.Typer:
+    """A group of commands that, given none, runs its `list`."""
+    return typer.Typer(cls=_ListsByDefault, help=text)

@@ -1,1 +1,0 @@
-../../src/newkind/__init__.py

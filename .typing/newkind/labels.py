@@ -1,1 +1,0 @@
-../../src/newkind/labels.py

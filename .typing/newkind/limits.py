@@ -1,1 +1,0 @@
-../../src/newkind/limits.py

@@ -1,0 +1,112 @@
+"""The request core. An operation is a generator of steps, which a sync or an async driver carries out."""
+
+import random
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from newkind.errors import InvalidInput, NewkindError, Overloaded, Unavailable
+from newkind.schemas import Failure
+
+T = TypeVar("T")
+Model = TypeVar("Model", bound=BaseModel)
+
+_NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_LONGEST_PAUSE = 30
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    options: dict[str, Any] = field(default_factory=dict)
+    """Keyword arguments of httpx's `build_request`."""
+    upload: Path | None = None
+    download: Path | None = None
+
+
+@dataclass(frozen=True)
+class Pause:
+    seconds: float
+
+
+Steps = Generator[Request | Pause, Any, T]
+"""Each Request is answered with its httpx.Response, or with the httpx.TransportError that came in its place."""
+
+
+@dataclass(frozen=True)
+class Session:
+    url: str
+    collection: str
+    retries: int
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        repeatable: bool = True,
+        params: dict[str, Any] | None = None,
+        upload: Path | None = None,
+        download: Path | None = None,
+        **options: Any,
+    ) -> Steps[httpx.Response]:
+        """Unless `repeatable`, the request is tried again only when the server is known not to have acted on it."""
+        query = {name: value for name, value in (params or {}).items() if value is not None}
+        request = Request(
+            method, path, {"params": {"collection": self.collection} | query, **options}, upload, download
+        )
+        attempt = 0
+        while True:
+            reply: httpx.Response | httpx.TransportError = yield request
+            if isinstance(reply, httpx.Response) and reply.is_success:
+                return reply
+            error = self._error(reply)
+            untouched = isinstance(reply, _NOT_SENT) or isinstance(error, Overloaded)
+            passing = isinstance(error, Unavailable) and not isinstance(reply, httpx.ReadTimeout)
+            if attempt >= self.retries or not (untouched or (repeatable and passing)):
+                raise error
+            asked = reply.headers.get("retry-after", "") if isinstance(reply, httpx.Response) else ""
+            backoff = 0.1 * 2**attempt * random.uniform(1, 1.5)
+            yield Pause(min(_LONGEST_PAUSE, backoff + (int(asked) if asked.isdecimal() else 0)))
+            attempt += 1
+
+    def fetch(self, model: type[Model], method: str, path: str, **options: Any) -> Steps[Model]:
+        response = yield from self.send(method, path, **options)
+        try:
+            return model.model_validate_json(response.content)
+        except ValidationError:
+            raise NewkindError(f"{self.url} did not answer as a newkind server does. Check the URL.") from None
+
+    def pages(self, model: type[BaseModel], items: str, path: str, **params: Any) -> Steps[list[Any]]:
+        found: list[Any] = []
+        cursor = None
+        while True:
+            page: Any = yield from self.fetch(model, "GET", path, params=params | {"limit": 1000, "cursor": cursor})
+            found += getattr(page, items)
+            if (cursor := page.next_cursor) is None:
+                return found
+
+    def _error(self, reply: httpx.Response | httpx.TransportError) -> NewkindError:
+        if isinstance(reply, httpx.ReadTimeout | httpx.WriteTimeout):
+            return Unavailable(f"{self.url} did not answer in time. Try again, or allow a longer timeout.")
+        if isinstance(reply, httpx.TransportError):
+            why = str(reply).rstrip(".") or type(reply).__name__
+            return Unavailable(f"Cannot reach {self.url} ({why}). Check the URL, or start `newkind serve`.")
+        try:
+            return Failure.model_validate_json(reply.content).exception()
+        except ValidationError:  # From a proxy, or from something that is not newkind.
+            kinds = {429: Overloaded, 502: Unavailable, 503: Unavailable, 504: Unavailable}
+            return kinds.get(reply.status_code, NewkindError)(f"{self.url} answered with status {reply.status_code}.")
+
+
+def segment(id_: str) -> str:
+    """An id as part of a path, which a stray value such as `..` must not change."""
+    if not id_.strip("."):
+        raise InvalidInput(f"{id_!r} is not an id.")
+    return quote(id_, safe="")

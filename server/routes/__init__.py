@@ -1,0 +1,1 @@
+"""The REST API's routes, one topic a module."""

@@ -1,0 +1,86 @@
+"""Tables for people, JSON and CSV for programs. Users' text is never read as markup or as a formula."""
+
+import csv
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pydantic_core
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+from rich.text import Text
+
+from newkind.errors import InvalidInput
+
+_SKIPPED_SHOWN = 10
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_NOT_TEXT = re.compile(
+    rf"""[=+\-@'\#＝＋－＠\t\r]                       # a formula, an error, or the mark that this file adds
+    | (true|false)$
+    | (?=.*\d) [\d\s.,:/%$€£()e+\-]+ ([ap]m)? $       # a number, a date or a time
+    | (?=.*\d) [\d\s/-]* {_MONTH} [\d\s/,-]* $""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""What a spreadsheet would not leave as it is."""
+
+
+def say(message: str) -> None:
+    """For the person at the terminal, not for a pipe."""
+    print(_plain(message), file=sys.stderr, flush=True)
+
+
+def show(message: str) -> None:
+    print(_plain(message))
+
+
+def show_json(value: Any) -> None:
+    print(pydantic_core.to_json(value, indent=2).decode())
+
+
+def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    table = Table(title=title, title_justify="left", box=None, pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_plain("" if cell is None else str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def show_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(
+        [f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.match(cell) else cell for cell in row] for row in rows
+    )
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def progress() -> Progress:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+
+
+def report_skipped(paths: Sequence[Path]) -> None:
+    if paths:
+        more = f" and {len(paths) - _SKIPPED_SHOWN} more" if len(paths) > _SKIPPED_SHOWN else ""
+        shown = ", ".join(map(str, paths[:_SKIPPED_SHOWN]))
+        say(f"Skipped {len(paths)}, as not a photo or not in a class's folder: {shown}{more}")
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise InvalidInput(f"{question} Add --yes to go ahead.")
+    if not yes:
+        typer.confirm(_plain(question), abort=True, err=True)
+
+
+def _plain(text: str) -> str:
+    """A file's name can hold a terminal's escape codes, or bytes that are not UTF-8."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", text)

@@ -1,0 +1,43 @@
+"""`newkind serve` and `newkind archive`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from newkind.cli import output
+from newkind.cli.options import keyword, option, with_parameters
+from newkind.settings import Settings
+
+
+def serve(**values: Any) -> None:
+    """Start the server, with a private Redis and TorchServe. Ctrl-C stops them all."""
+    from newkind.server import supervisor
+
+    supervisor.serve(Settings.of(values))
+
+
+with_parameters(
+    serve,
+    [
+        keyword(
+            name, Annotated[field.annotation, option(name.replace("_", "-"), field.description or "")], field.default
+        )
+        for name, field in Settings.model_fields.items()
+    ],
+)
+
+
+def archive(
+    out: Annotated[Path, option("out", "The file to write.")] = Path("newkind.mar"),
+    model: Annotated[str | None, option("model", "A bundle or a stock name; by default dinov2-small.")] = None,
+    workers: Annotated[int, option("workers", "TorchServe's worker processes.", min=1)] = 1,
+    batch_size: Annotated[int, option("batch-size", "Requests that TorchServe gathers into a batch.", min=1)] = 8,
+) -> None:
+    """Write the handler and an extractor as a .mar, for a TorchServe of your own."""
+    from newkind.handlers.mar import write_mar
+    from newkind.model.stock import DEFAULT
+    from newkind.server.preparation import find_bundle
+
+    bundle = find_bundle(model or DEFAULT).verify()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    write_mar(out, bundle, workers=workers, batch_size=batch_size)
+    output.show(f"Wrote {out}. Start TorchServe with NEWKIND_REDIS_URL set, and with --models {out.name}")

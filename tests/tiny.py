@@ -1,0 +1,71 @@
+"""A tiny but real ONNX extractor, and pictures that it can tell apart."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper, parser
+from PIL import Image
+
+from newkind.model.bundle import GRAPH, Bundle, Manifest
+from newkind.model.framing import Preprocessing
+
+DIMENSION = 48
+_GRAPH = """
+<ir_version: 9, opset_import: ["" : 17]>
+tiny (uint8[n, 32, 32, 3] pixels) => (float[n, 48] embedding, float[n, 4, 4, 48] patches) {
+    floats = Cast<to = 1>(pixels)
+    planes = Transpose<perm = [0, 3, 1, 2]>(floats)
+    pooled = AveragePool<kernel_shape = [8, 8], strides = [8, 8]>(planes)
+    colours = Transpose<perm = [0, 2, 3, 1]>(pooled)
+    mixed = MatMul(colours, weights)
+    shifted = Add(mixed, phases)
+    patches = Sin(shifted)
+    mean = ReduceMean<axes = [1, 2], keepdims = 0>(patches)
+    embedding = LpNormalization<axis = 1>(mean)
+}
+"""
+
+
+def tiny_bundle(folder: Path, seed: int = 0) -> Bundle:
+    """It embeds a picture's colours. Bundles of two seeds have the same dimension and nothing else in common."""
+    rng = np.random.default_rng(seed)
+    model = parser.parse_model(_GRAPH)
+    tensors = {"weights": rng.normal(0, 0.025, (3, DIMENSION)), "phases": rng.uniform(0, 2 * np.pi, DIMENSION)}
+    model.graph.initializer.extend(numpy_helper.from_array(v.astype(np.float32), name) for name, v in tensors.items())
+    folder.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, folder / GRAPH)
+    manifest = Manifest(
+        name=f"tiny-{seed}",
+        weights=f"{seed:064x}",
+        preprocessing=Preprocessing(size=32),
+        pooling="mean",
+        dimension=DIMENSION,
+        origin="random",
+        licence="Apache-2.0",
+    )
+    return Bundle.seal(folder, manifest)
+
+
+def picture(kind: int, shot: int = 0) -> Image.Image:
+    """Two colours that depend on `kind`, in shares and shades that depend on `shot`."""
+    colours = np.random.default_rng(kind).uniform(30, 225, (2, 3))
+    rng = np.random.default_rng([kind, shot])
+    left = np.arange(64)[None, :, None] < rng.uniform(24, 40)
+    pixels = np.where(left, *(colours + rng.normal(0, 9, (2, 3)))) + rng.normal(0, 6, (64, 64, 3))
+    return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def encoded(image: Image.Image, kind: str = "PNG", **options) -> bytes:
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def photo(kind: int, shot: int = 0) -> bytes:
+    return encoded(picture(kind, shot))
+
+
+def photos(kind: int, count: int = 5, start: int = 0) -> list[bytes]:
+    return [photo(kind, shot) for shot in range(start, start + count)]
