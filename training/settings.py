@@ -53,8 +53,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     patch_share: float = Field(0.25, gt=0, le=1, description="Share of a transformer's patches that each step uses.")
     augment: bool = Field(False, description="Random crop, flip and colour jitter.")
     mixup: bool = Field(False, description="Mix each batch by mixup or CutMix.")
-    precision: Literal["auto", "float32", "bfloat16", "float16"] = Field(
-        "auto", description="auto mixes precisions where the hardware gains by it."
+    mixed_precision: Literal["auto", "off", "bfloat16", "float16"] = Field(
+        "auto", description="auto uses it where the hardware gains by it."
     )
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the hold-out, the order and all else that is random.")
 

@@ -84,7 +84,7 @@ class World:
     def dtype(self, precision: str) -> torch.dtype:
         """For "auto", a short type only where the hardware has instructions for it: emulation is slower."""
         if precision != "auto":
-            return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[precision]
+            return {"off": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[precision]
         if self.device.type == "cuda":
             major, _ = torch.cuda.get_device_capability(self.device)
             return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32

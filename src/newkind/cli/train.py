@@ -1,0 +1,182 @@
+"""`newkind train` and `newkind eval`."""
+
+import inspect
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+import newkind
+from newkind.cli import output
+from newkind.cli.options import DEFAULT_URL, Json, Key, Url, keyword, option, with_parameters
+from newkind.errors import InvalidInput
+from newkind.training.settings import Dataset, Settings, presets
+
+if TYPE_CHECKING:
+    from newkind.training.incremental import Results
+    from newkind.training.record import Record
+
+_MEASURES = ("BA", "NA", "AA", "NN", "confusion")
+
+Device = Annotated[str, option("device", "auto, cpu, cuda or cuda:N.")]
+Threads = Annotated[int | None, option("threads", "CPU threads for each process.", min=1)]
+Cache = Annotated[Path | None, option("cache", "Keep activations and embeddings in this folder, for later runs.")]
+SkipBad = Annotated[bool, option("skip-bad", "Name unreadable photos and empty classes, and go on without them.")]
+Overwrite = Annotated[bool, option("overwrite", "Replace what an earlier run wrote to --out.")]
+
+
+def train(
+    folder: Annotated[Path | None, typer.Argument(help="One subfolder a class, or a named set's folder.")] = None,
+    *,
+    out: Annotated[Path, option("out", "The bundle's folder.")],
+    from_collection: Annotated[str | None, option("from-collection", "Train on what a server was taught.")] = None,
+    url: Url = DEFAULT_URL,
+    key: Key = None,
+    preset: Annotated[str | None, option("preset", f"The paper's recipe for {', '.join(presets())}.")] = None,
+    config: Annotated[Path | None, option("config", "A TOML file of settings. Flags override it.")] = None,
+    name: Annotated[str | None, option("name", "The extractor's name. Unset: that of --out.")] = None,
+    device: Device = "auto",
+    threads: Threads = None,
+    loaders: Annotated[int | None, option("loaders", "Processes that load photos.", min=0)] = None,
+    cache: Cache = None,
+    skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+    **flags: Any,
+) -> None:
+    """Train an extractor with RDI, and write a bundle for `newkind serve --model`.
+
+    After an interrupt, the same command goes on where it stopped.
+    """
+    if (folder is None) == (from_collection is None):
+        raise InvalidInput("Give either a folder with one subfolder a class, or --from-collection NAME.")
+    given = {Settings.model_fields[field].alias or field: value for field, value in flags.items() if value is not None}
+    settings = Settings.gather(preset, config, given)
+
+    def export(path: Path) -> None:
+        with newkind.Client(url, key=key, collection=str(from_collection)) as client:
+            client.export(path)
+
+    from newkind.training import run
+
+    options = run.Options(
+        name=name, device=device, threads=threads, loaders=loaders, cache=cache, skip_bad=skip_bad, overwrite=overwrite
+    )
+    record = run.train(folder or export, out, settings, options)
+    if record and as_json:
+        print(record.model_dump_json(indent=2, by_alias=True))
+    elif record:
+        _show_record(record, out, from_collection)
+
+
+def _setting_flags() -> Iterator[inspect.Parameter]:
+    """An absent flag is None, and leaves its setting to the file, the preset or the default."""
+    for name, field in Settings.model_fields.items():
+        kind: Any = field.annotation
+        flag = (field.alias or name).replace("_", "-")
+        default = "" if field.default is None else f" Default: {str(field.default).lower()}."
+        details = option(f"{flag}/--no-{flag}" if kind is bool else flag, f"{field.description}{default}")
+        yield keyword(name, Annotated[kind | None, details], None)
+
+
+*_own, _ = inspect.signature(train).parameters.values()
+with_parameters(train, [*_own, *_setting_flags()])
+
+
+def evaluate(
+    folder: Annotated[Path, typer.Argument(help="One subfolder a class, or train/ and test/, or a named set's.")],
+    *,
+    model: Annotated[
+        list[str] | None, option("model", "A bundle or a stock name; repeat it to compare. Unset: dinov2-small.")
+    ] = None,
+    out: Annotated[Path | None, option("out", "A folder for results.json and report.html.")] = None,
+    head: Annotated[Literal["served", "prototypes"], option("head", "prototypes is the paper's rule.")] = "served",
+    dataset: Annotated[Dataset, option("dataset", "A named set has its standard classes and sessions.")] = "folder",
+    splits: Annotated[Path | None, option("splits", "The folder of session_N.txt. Unset: seeded shots.")] = None,
+    base: Annotated[int | None, option("base", "Base classes. Unset: the bundle's, or else half.", min=1)] = None,
+    ways: Annotated[int | None, option("ways", "Classes a session. Unset: the set's, or else 5.", min=1)] = None,
+    shots: Annotated[int, option("shots", "Photos that each novel class is taught from.", min=1)] = 5,
+    seed: Annotated[int, option("seed", "Decides the shots, the samples and a folder's order of classes.")] = 0,
+    photos_per_class: Annotated[int | None, option("photos-per-class", "Sample each base class.", min=1)] = None,
+    test_photos_per_class: Annotated[int | None, option("test-photos-per-class", "Sample the tests.", min=1)] = None,
+    device: Device = "auto",
+    precision: Annotated[Literal["auto", "float32"], option("precision", "auto is faster, as in serving.")] = "float32",
+    threads: Threads = None,
+    cache: Cache = None,
+    skip_bad: SkipBad = False,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Measure extractors as classes are added session by session: BA, NA, AA, NN and confusion."""
+    from newkind.model.stock import DEFAULT
+    from newkind.training import incremental, packing
+    from newkind.training.sessions import Protocol
+
+    if out:
+        from newkind.training import report
+
+        packing.check_place(out, overwrite=overwrite)
+    protocol = Protocol(
+        dataset=dataset,
+        splits=splits,
+        base=base,
+        ways=ways,
+        shots=shots,
+        seed=seed,
+        photos_per_class=photos_per_class,
+        test_photos_per_class=test_photos_per_class,
+        skip_bad=skip_bad,
+    )
+    options = incremental.Options(
+        head=head, device=device, precision=precision, threads=threads, cache=cache, analyse=bool(out)
+    )
+    results, details = incremental.evaluate(folder, model or [DEFAULT], protocol, options)
+    text = results.model_dump_json(indent=2, by_alias=True)
+    if as_json:
+        print(text)
+    else:
+        _show_results(results)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "results.json").write_text(text, encoding="utf-8")
+        (out / "report.html").write_text(report.render(results, details), encoding="utf-8")
+        output.say(f"Wrote {out / 'results.json'} and {out / 'report.html'}.")
+
+
+def _show_record(record: "Record", out: Path, collection: str | None) -> None:
+    from newkind.training.measures import shown
+
+    if verdict := record.verdict:
+        before, after = verdict.before, verdict.after
+        rows = [
+            ("other photos of the trained classes", verdict.base_photos, shown(before.BA), shown(after.BA)),
+            ("other classes, from a few shots", verdict.novel_photos, shown(before.NA), shown(after.NA)),
+        ]
+        output.show_table(["% right on what training never saw", "photos", "untrained", "trained"], rows)
+        output.show(verdict.sentence)
+    elif record.settings.hold_out_photos or record.settings.hold_out_classes:
+        output.show("Whether training helped is not known: no class has photos that differ enough to hold one out.")
+    else:
+        output.show("These settings hold nothing out. To see whether training helped, run `newkind eval`.")
+    output.show(f"The ONNX graph gives torch's embeddings (cosine {record.onnx_cosine:.6f}).")
+    use = ["upgrade", str(out), "--collection", collection] if collection else ["serve", "--model", str(out)]
+    output.show(f"Wrote the extractor {record.extractor}. To use it: newkind {shlex.join(use)}")
+
+
+def _show_results(results: "Results") -> None:
+    from newkind.training.measures import shown
+
+    for model in results.models:
+        rows = [(str(number), str(session.classes), session) for number, session in enumerate(model.sessions)]
+        output.show(f"{model.name}, {'served head' if results.head == 'served' else 'plain prototypes'}")
+        output.show_table(
+            ["session", "classes", *_MEASURES],
+            [
+                [session, classes, *(shown(getattr(measures, name)) for name in _MEASURES)]
+                for session, classes, measures in [*rows, ("average", "", model.average)]
+            ],
+        )
+        output.show("")
+    output.show("\n".join(results.notes))

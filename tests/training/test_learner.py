@@ -1,0 +1,84 @@
+from typing import Any
+
+import pytest
+import torch
+from torch import Tensor
+
+from newkind.training import backbones, rdi
+from newkind.training.learner import Learner
+from newkind.training.settings import Settings
+from tests.training import made_up
+
+PIXELS = torch.randint(256, (4, 16, 16, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+LABELS = torch.tensor([0, 1, 2, 0])
+
+
+def learner(backbone: backbones.Backbone | None = None, **values: Any) -> Learner:
+    backbone = backbone or made_up.transformer()
+    torch.manual_seed(0)
+    settings = Settings.gather(None, None, {"patch_share": 1} | values)
+    return Learner(backbone, 2, torch.randn(3, backbone.patch_dimension), settings, cached=False).train()
+
+
+def mask_of(one: Learner) -> Tensor:
+    embeddings, maps = one.backbone(PIXELS)
+    return rdi.relevant_patches(embeddings[:, : maps.shape[-1]], maps.flatten(1, 2), one.weights, None)
+
+
+def added(one: Learner) -> float:
+    return float((one((PIXELS,), LABELS, True) - one((PIXELS,), LABELS, False)).item())
+
+
+def feature_losses(one: Learner, mask: Tensor) -> list[float]:
+    patches = one.backbone(PIXELS)[1].flatten(1, 2)
+    sides = rdi.pool(patches, mask), rdi.pool(patches, ~mask)
+    return [loss.item() for loss in rdi.added_losses(*sides, mask, one.weights, LABELS, one.settings.tau)]
+
+
+def test_lambda_and_beta_weigh_the_two_added_losses() -> None:
+    one = learner(**{"lambda": 2, "beta": 0.5, "tau": 8})
+    relevant, irrelevant = feature_losses(one, mask_of(one))
+    assert added(one) == pytest.approx(2 * relevant + 0.5 * irrelevant, rel=1e-4)
+
+
+@pytest.mark.parametrize("second_stage", [False, True])
+def test_the_dummy_class_learns_only_in_the_second_stage_and_the_front_never(second_stage: bool) -> None:
+    one = learner()
+    one((PIXELS,), LABELS, second_stage).backward()
+    assert one.weights.grad is not None
+    assert bool(one.weights.grad[-1].any()) == second_stage
+    learning = {parameter for parameter in one.backbone.parameters() if parameter.grad is not None}
+    assert learning == set(one.backbone.back_parameters(2))
+
+
+def test_pixel_masks_send_each_part_of_the_photo_through_the_network() -> None:
+    one = learner(masks="pixels")
+    mask = mask_of(one)
+    kept = mask.view(4, 4, 4).repeat_interleave(4, 1).repeat_interleave(4, 2)[..., None]
+    width = one.backbone.patch_dimension
+    alr, ali = (one.backbone(PIXELS * side + one.backbone.mean * ~side)[0][:, :width] for side in (kept, ~kept))
+    expected = torch.stack(rdi.added_losses(alr, ali, mask, one.weights, LABELS, one.settings.tau)).sum()
+    assert added(one) == pytest.approx(expected.item(), rel=1e-4)
+
+
+def test_frozen_masks_stay_those_of_the_end_of_the_first_stage() -> None:
+    one = learner(mask_source="frozen")
+    one.weights.data = one.weights.data.roll(1, 1)
+    one.end_first_stage()
+    mask = mask_of(one)
+    one.weights.data.neg_()
+    assert not torch.equal(mask_of(one), mask)
+    assert added(one) == pytest.approx(sum(feature_losses(one, mask)), rel=1e-4)
+
+
+def test_neither_masked_photos_nor_the_frozen_front_change_batch_statistics() -> None:
+    def statistics(second_stage: bool | None) -> dict[str, Tensor]:
+        torch.manual_seed(0)
+        one = learner(backbones.load("resnet12", size=10), masks="pixels")
+        if second_stage is not None:
+            one((PIXELS[:, :10, :10],), LABELS, second_stage).backward()
+        return dict(one.backbone.named_buffers())
+
+    start, plain, masked = statistics(None), statistics(False), statistics(True)
+    torch.testing.assert_close(masked, plain)
+    assert {name.split(".")[1] for name in start if not torch.equal(start[name], plain[name])} == {"2", "3"}

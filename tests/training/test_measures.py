@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from newkind.training.analyses import distances
+from newkind.training.holdout import hold_out
+from newkind.training.measures import Embedded, Measures
+from newkind.training.photos import Photo
+from newkind.training.verdict import judge, sign_test
+from tests.training import made_up
+
+
+def test_the_measures_of_a_case_worked_out_by_hand() -> None:
+    """Prototypes at 0° (base), 60° and 120° (novel). Of the novel photos, one is lost to each kind of class."""
+    examples = [("base", 0), ("near", 60), ("far", 120)]
+    queries = [("base", 10), ("near", 55), ("near", 20), ("far", 80), ("far", 130)]
+    photos = [Photo("", label, b"", digest=str(angle)) for label, angle in examples + queries]
+    angles = {photo.digest: np.radians(int(photo.digest)) for photo in photos}
+    embeddings = {digest: np.array([np.cos(angle), np.sin(angle)], np.float32) for digest, angle in angles.items()}
+    outcome = Embedded(embeddings, np.eye(2, dtype=np.float32)).classify(photos[:3], photos[3:], {"base"}, plain=True)
+    assert outcome.measures.model_dump() == {"BA": 100, "NA": 50, "AA": 60, "NN": 75, "confusion": 25}
+
+
+def test_an_average_leaves_out_the_sessions_that_lack_a_measure() -> None:
+    sessions = [Measures(BA=90, NA=None, AA=90, NN=None), Measures(BA=80, NA=40, AA=70, NN=60)]
+    assert Measures.mean(sessions).model_dump() == {"BA": 85, "NA": 40, "AA": 80, "NN": 60, "confusion": 20}
+
+
+def test_distances_are_sorted_into_those_within_and_between_classes() -> None:
+    within, between = distances(np.array([[1, 0], [0.8, 0.6], [0, 1]], np.float32), np.array([0, 0, 1]))
+    assert [*within, *between] == pytest.approx([0.2, 1, 0.4])
+
+
+def test_five_better_photos_could_be_chance_and_six_could_hardly() -> None:
+    assert (sign_test(5, 0), sign_test(0, 6), sign_test(0, 0)) == (2 / 32, 2 / 64, 1)
+
+
+def test_the_verdict_rests_on_held_out_photos_alone() -> None:
+    photos = made_up.photos([10] * 6)
+    split = hold_out(photos, 0.3, 0.2, 0)
+    rng = np.random.default_rng(0)
+
+    def embedded(right: list[Photo]) -> Embedded:
+        rows = np.eye(16)[[int(p.label[-1]) if p in right else 15 for p in photos]] + rng.normal(0, 0.02, (60, 16))
+        rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
+        return Embedded(
+            {p.digest: row for p, row in zip(photos, rows, strict=True)}, np.eye(16, dtype=np.float32)[8:12]
+        )
+
+    general, memorised = embedded(photos), embedded(split.seen)
+    verdicts = [judge(split, *pair, 0) for pair in ((memorised, general), (general, memorised), (general, general))]
+    assert [verdict and verdict.conclusion for verdict in verdicts] == ["helped", "hurt", "unclear"]
+    assert verdicts[0] and (verdicts[0].base_photos, verdicts[0].after.BA, verdicts[0].after.NA) == (15, 100, 100)

@@ -1,0 +1,208 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from newkind import Client
+from newkind.cli import app
+from newkind.errors import Conflict, InvalidInput
+from newkind.model import images
+from newkind.model.bundle import BASE_CLASSES, Bundle
+from newkind.model.extractor import Extractor
+from newkind.store import archive, vectors
+from newkind.training import backbones, loop, run
+from newkind.training.record import Record
+from newkind.training.run import Options, train
+from newkind.training.settings import Settings
+from tests.servers import Server, free_port
+from tests.training import made_up
+from tests.training.made_up import SETTINGS
+
+
+class Exported(Exception):
+    """Ends a run where its slow last part begins, with the identity of the weights."""
+
+
+def weights_after(folder: Path, out: Path, cache: Path | None = None, **changes: Any) -> str:
+    def export(backbone: backbones.Backbone, *_: object, **__: object) -> None:
+        raise Exported(backbone.manifest().identity)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Exported) as ended:
+        patch.setattr(run, "export", export)
+        train(folder, out, SETTINGS.model_copy(update={"steps": 6} | changes), Options(cache=cache))
+    return str(ended.value)
+
+
+def interrupt(folder: Path, out: Path, at: int, **changes: Any) -> None:
+    rate = loop.rate
+
+    def interrupting(step: int, total: int) -> float:
+        if step == at and not sent:
+            sent.append(step)
+            signal.raise_signal(signal.SIGINT)
+        return rate(step, total)
+
+    sent: list[int] = []
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "rate", interrupting)
+        weights_after(folder, out, **changes)
+
+
+def stored(bundle: Bundle) -> dict[str, tuple[str, archive.ArchivedExample]]:
+    with (bundle.folder / BASE_CLASSES).open("rb") as file:
+        opened = archive.Archive(file)
+        assert opened.header.extractor == bundle.identity
+        return {archive.digest_of(one.id): (opened.classes[one.class_id].label, one) for one in opened.examples()}
+
+
+def embeddings(bundle: Bundle) -> np.ndarray:
+    return vectors.unpack([one.embedding for _, (_, one) in sorted(stored(bundle).items())], bundle.manifest.dimension)
+
+
+def test_training_helps_on_photos_that_it_never_saw(trained: Bundle) -> None:
+    record = Record.of(trained)
+    assert record and record.verdict
+    assert record.verdict.conclusion == "helped"
+    assert (record.verdict.base_photos, len(record.trained_classes), len(record.held_out_classes)) == (30, 5, 1)
+
+
+def test_the_bundle_holds_every_photo_with_the_embedding_that_its_graph_gives(
+    trained: Bundle, base_folder: Path
+) -> None:
+    examples, extractor = stored(trained), Extractor(trained, precision="float32")
+    assert len(examples) == 120
+    for path in base_folder.glob("*/*"):
+        label, example = examples[images.digest(path.read_bytes())]
+        image = images.load(path.read_bytes(), path.name)
+        assert (label, example.name, example.photo) == (path.parent.name, path.name, images.stored_copy(image))
+        served = extractor.embed(trained.manifest.preprocessing.pixels(image)[None])
+        np.testing.assert_allclose(vectors.unpack([example.embedding], served.shape[1]), served, atol=3e-3)
+
+
+def test_the_photos_not_listed_as_trained_on_have_no_effect_on_the_weights(
+    trained: Bundle, base_folder: Path, tmp_path: Path, runs: Path
+) -> None:
+    folder = shutil.copytree(base_folder, tmp_path / "seen")
+    for path in list(folder.glob("*/*")):
+        if images.digest(path.read_bytes()) not in trained.trained_on:
+            path.unlink()
+    for empty in [path for path in folder.iterdir() if not any(path.iterdir())]:
+        empty.rmdir()
+    assert len(list(folder.glob("*/*"))) == len(trained.trained_on) == 70
+    alone = weights_after(folder, tmp_path / "out", steps=SETTINGS.steps, hold_out_photos=0, hold_out_classes=0)
+    assert alone == trained.identity
+
+
+@pytest.mark.parametrize(
+    ("at", "changes"),
+    [(0, {"patch_share": 0.5}), (3, {"mask_source": "frozen", "augment": True, "mixup": True, "optimizer": "sgd"})],
+)
+def test_an_interrupted_run_goes_on_to_the_very_same_weights(
+    base_folder: Path, tmp_path: Path, runs: Path, capsys: pytest.CaptureFixture[str], at: int, changes: dict[str, Any]
+) -> None:
+    interrupt(base_folder, tmp_path / "a", at, **changes)
+    resumed = weights_after(base_folder, tmp_path / "a", **changes)
+    assert f"Resuming after step {at + 1} of 6" in capsys.readouterr().err
+    assert resumed == weights_after(base_folder, tmp_path / "b", **changes)
+
+
+def test_changed_settings_or_photos_start_afresh(
+    base_folder: Path, tmp_path: Path, runs: Path, capsys: pytest.CaptureFixture[str]
+) -> None:
+    folder = shutil.copytree(base_folder, tmp_path / "photos")
+    interrupt(folder, tmp_path / "a", 2)
+    weights_after(folder, tmp_path / "a", tau=20)
+    made_up.picture(0, 99).save(folder / "class 000/0-0.png")
+    assert weights_after(folder, tmp_path / "a") == weights_after(folder, tmp_path / "b")
+    assert "Resuming" not in capsys.readouterr().err
+
+
+def test_each_choice_of_method_learns_something_else_and_no_added_loss_is_the_baseline(
+    base_folder: Path, tmp_path: Path, runs: Path
+) -> None:
+    choices: list[dict[str, Any]] = [
+        {"method": "baseline"},
+        {},
+        {"lambda_": 0},
+        {"beta": 0},
+        {"rho": 0.2},
+        {"masks": "pixels"},
+        {"mask_source": "frozen"},
+        {"mixed_precision": "bfloat16"},
+        {"seed": 1},
+        {"lambda_": 0, "beta": 0},
+    ]
+    *different, neither = (
+        weights_after(base_folder, tmp_path / str(number), tmp_path / "kept", **changes)
+        for number, changes in enumerate(choices)
+    )
+    assert len(set(different)) == len(different)
+    assert neither == different[0]
+
+
+def test_a_kept_cache_spares_the_next_run_the_front(
+    base_folder: Path, tmp_path: Path, runs: Path, capsys: pytest.CaptureFixture[str]
+) -> None:
+    first = weights_after(base_folder, tmp_path / "a", tmp_path / "kept")
+    assert "Caching activations" in capsys.readouterr().err
+    assert weights_after(base_folder, tmp_path / "b", tmp_path / "kept") == first
+    assert "Caching activations" not in capsys.readouterr().err
+
+
+def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:
+    with pytest.raises(InvalidInput, match="lower --learning-rate"):
+        train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"learning_rate": 1e30}), Options())
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_existing_bundle_is_not_overwritten_unasked(trained: Bundle, base_folder: Path) -> None:
+    with pytest.raises(Conflict, match=r"already holds a bundle.*--overwrite"):
+        train(base_folder, trained.folder, SETTINGS, Options())
+
+
+def test_two_processes_learn_what_one_does(trained: Bundle, base_folder: Path, tmp_path: Path) -> None:
+    config = tmp_path / "run.toml"
+    config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in SETTINGS.model_dump(exclude_unset=True).items()))
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={free_port()}"]
+    command = [made_up.__file__, "train", base_folder, "--out", "bundle", "--config", config, "--device", "cpu"]
+    (place := tmp_path / "working folder").mkdir()
+    environment = os.environ | {"NEWKIND_CACHE_DIR": str(tmp_path / "cache"), "OMP_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [*torchrun, *command], cwd=place, env=environment, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert "2 × cpu" in done.stderr
+    assert done.stdout.count("Training helped") == 1
+    assert (embeddings(Bundle.open(place / "bundle").verify()) * embeddings(trained)).sum(axis=1).min() > 0.999
+    assert [path.name for path in place.iterdir()] == ["bundle"]
+    assert not list((tmp_path / "cache/training").iterdir())
+
+
+def test_a_collection_of_five_photos_a_class_trains_with_its_own_digests_and_boxes(
+    server: Server, client: Client, collection: str, trained: Bundle, tmp_path: Path, runs: Path
+) -> None:
+    box, taught = (0.25, 0.0, 1.0, 0.75), {}
+    for kind in range(4):
+        photos = [made_up.encoded(made_up.picture(kind, shot)) for shot in range(5)]
+        client.teach(f"class {kind}", photos, boxes=[box if kind else None] * 5)
+        taught |= {images.digest(photo, box if kind else None): box if kind else None for photo in photos}
+    client.teach_none_of_these([made_up.encoded(made_up.picture(9, 0))])
+    out = shutil.copytree(trained.folder, tmp_path / "out")
+    (out / "notes.txt").write_text("mine")
+    arguments = ["train", "--from-collection", collection, "--url", server.url, "--out", str(out), "--overwrite"]
+    done = CliRunner().invoke(app, [*arguments, "--steps", "3", "--json"], env={"NEWKIND_BLOCKS": "1"})
+    assert done.exit_code == 0, repr(done.exception)
+    record, bundle = Record.model_validate_json(done.stdout), Bundle.open(out).verify()
+    assert (record.extractor, record.settings) == (bundle.identity, Settings(steps=3, blocks=1))
+    assert {digest: example.box for digest, (_, example) in stored(bundle).items()} == taught
+    assert len(bundle.trained_on & taught.keys()) == 12
+    assert (out / "notes.txt").read_text() == "mine"
+    assert not list(runs.iterdir())

@@ -1,0 +1,41 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from newkind.errors import InvalidInput
+from newkind.training.settings import Settings, presets
+
+
+def test_flags_override_the_file_which_overrides_the_preset(tmp_path: Path) -> None:
+    (file := tmp_path / "run.toml").write_text("steps = 3\nlambda = 0.5\nbatch-size = 64\ntau = 20\n")
+    settings = Settings.gather("cub200", file, {"tau": 32, "epochs": 2})
+    assert (settings.backbone, settings.lambda_, settings.tau) == ("resnet18", 0.5, 32)
+    assert settings.total_steps(640) == 20
+
+
+def test_each_preset_trains_on_all_base_photos_of_its_set() -> None:
+    assert presets() == ["cifar100", "cub200", "mini-imagenet"]
+    for name in presets():
+        settings = Settings.gather(name, None, {})
+        assert (settings.dataset, settings.hold_out_photos, settings.hold_out_classes) == (name, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("epocs = 3", "epocs: no such setting"), ("rho = 2", "rho: .*1"), ("tau = nan", "tau"), ("[", "run.toml")],
+)
+def test_a_mistake_in_the_file_is_named(tmp_path: Path, text: str, message: str) -> None:
+    (file := tmp_path / "run.toml").write_text(text)
+    with pytest.raises(InvalidInput, match=message):
+        Settings.gather(None, file, {})
+
+
+def test_a_few_photos_get_more_epochs_unless_told_otherwise() -> None:
+    assert Settings().total_steps(20) == Settings().total_steps(40) > Settings(epochs=8).total_steps(40)
+
+
+def test_the_commands_import_without_the_heavy_packages() -> None:
+    code = "import sys, newkind.cli.train; print({'torch', 'numpy', 'PIL', 'platformdirs'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,97 @@
+"""Photos through the backbone, with the frozen front's share of the work done only once."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from newkind.errors import CannotStart
+from newkind.limits import MB
+from newkind.model import references
+from newkind.model.framing import Floats
+from newkind.training.backbones import Activations, Backbone
+from newkind.training.photos import Photo
+from newkind.training.progress import Progress
+from newkind.training.workspace import Cache
+from newkind.training.world import World
+
+
+@dataclass(frozen=True)
+class Features:
+    """Always in float32 arithmetic, since these embeddings are stored beside those that the server makes."""
+
+    backbone: Backbone
+    blocks: int
+    activations: Cache | None
+    world: World
+    progress: Progress
+
+    @torch.no_grad()
+    def fill_cache(self, photos: Sequence[Photo]) -> None:
+        """Each machine fills its own, and its processes share the work."""
+        if self.activations is None:
+            return
+        mine = [
+            photo for photo in photos[self.world.local_rank :: self.world.local_size] if photo not in self.activations
+        ]
+        for number, photo in enumerate(self.progress.track(mine, "Caching activations", len(mine))):
+            rows = tuple(row.half() if row.is_floating_point() else row for (row,) in self._front([photo]))
+            self.activations[photo] = rows
+            if number == 0:
+                self._check_room(self.activations, sum(row.nbytes for row in rows) * len(mine) * self.world.local_size)
+        self.world.wait()
+
+    @torch.no_grad()
+    def embed(self, photos: Sequence[Photo], what: str, kept: Cache | None = None) -> dict[str, Floats]:
+        """Embeddings by digest, from the weights as they are now. The processes share the work."""
+        self.backbone.eval()
+        embeddings = torch.zeros(len(photos), self.backbone.dimension)
+        mine = []
+        for index in range(self.world.rank, len(photos), self.world.size):
+            if kept is not None and photos[index] in kept:
+                (embeddings[index],) = kept[photos[index]]
+            else:
+                mine.append(index)
+        size = 64 if self.world.device.type == "cuda" else 4
+        for start in self.progress.track(range(len(mine)), what, len(mine)):
+            if start % size:
+                continue
+            batch = mine[start : start + size]
+            activations = self._activations([photos[index] for index in batch])
+            embeddings[batch] = self.backbone.back(activations, self.blocks)[0].cpu()
+            if kept is not None:
+                for index in batch:
+                    kept[photos[index]] = (embeddings[index].clone(),)
+        return dict(zip((photo.digest for photo in photos), self.world.sum(embeddings).numpy(), strict=True))
+
+    @torch.no_grad()
+    def references(self) -> Floats:
+        """The embeddings of the pictures that the head measures "unrelated" by."""
+        pictures = torch.tensor(references.pictures(self.backbone.preprocessing.size), device=self.world.device)
+        return torch.cat([self.backbone.eval()(some)[0] for some in pictures.split(4)]).cpu().numpy()
+
+    def _activations(self, photos: list[Photo]) -> Activations:
+        if self.activations is None:
+            return self._front(photos)
+        columns = zip(*(self.activations[photo] for photo in photos), strict=True)
+        return widened([torch.stack(column) for column in columns], self.world.device)
+
+    def _front(self, photos: list[Photo]) -> Activations:
+        pixels = np.stack([self.backbone.preprocessing.pixels(photo.load(), photo.box) for photo in photos])
+        return self.backbone.front(torch.from_numpy(pixels).to(self.world.device), self.blocks)
+
+    @staticmethod
+    def _check_room(cache: Cache, needed: int) -> None:
+        if needed > (free := shutil.disk_usage(cache.folder).free):
+            raise CannotStart(
+                f"The activations need {needed // MB:,} MB in {cache.folder}, which has {free // MB:,} MB free. "
+                "Give --cache a folder on a larger disk, or use --photos-per-class."
+            )
+
+
+def widened(tensors: Sequence[Tensor], device: torch.device) -> Activations:
+    """Cached activations as the back takes them."""
+    return tuple(tensor.to(device).float() if tensor.is_floating_point() else tensor.to(device) for tensor in tensors)

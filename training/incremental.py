@@ -1,0 +1,126 @@
+"""`newkind eval`: bundles through the incremental protocol, embedded by the extractor that serves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import torch
+from pydantic import BaseModel
+
+from newkind.model import stock
+from newkind.model.bundle import Bundle
+from newkind.model.extractor import Extractor
+from newkind.training.analyses import Analyses, PatchCosines
+from newkind.training.measures import Embedded, Measures, Outcome
+from newkind.training.photos import Photo
+from newkind.training.progress import Progress
+from newkind.training.record import Record
+from newkind.training.sessions import Protocol, Sessions, plan
+from newkind.training.settings import Settings
+from newkind.training.workspace import Cache
+
+
+class Session(Measures, frozen=True):
+    classes: int
+    test_photos: int
+
+
+class Scores(BaseModel, frozen=True):
+    name: str
+    extractor: str
+    variant: str
+    training: Settings | None
+    sessions: list[Session]
+    """The first has the base classes alone."""
+    average: Measures
+    patch_cosines: PatchCosines | None
+
+
+class Results(BaseModel, frozen=True):
+    dataset: str
+    head: Literal["served", "prototypes"]
+    notes: list[str]
+    models: list[Scores]
+
+
+@dataclass(frozen=True)
+class Details:
+    """What the report draws of one bundle."""
+
+    last: Outcome
+    base_classes: int
+    analyses: Analyses
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    head: Literal["served", "prototypes"] = "served"
+    device: str = "auto"
+    precision: str = "float32"
+    threads: int | None = None
+    cache: Path | None = None
+    analyse: bool = False
+
+
+def evaluate(
+    folder: Path, models: Sequence[str], protocol: Protocol, options: Options
+) -> tuple[Results, list[Details]]:
+    """Each model is a bundle's folder or a stock name. All get the same sessions; details come with `analyse`."""
+    progress = Progress()
+    bundles = [_open(model) for model in models]
+    records = [Record.of(bundle) for bundle in bundles]
+    trained_on = frozenset().union(*(bundle.trained_on for bundle in bundles))
+    sessions = plan(folder, protocol, next(filter(None, records), None), trained_on, progress)
+    examples, test = sessions.after(len(sessions.taught) - 1)
+    scores, details = [], []
+    for bundle, record in zip(bundles, records, strict=True):
+        extractor = Extractor(bundle, device=options.device, precision=options.precision, threads=options.threads)
+        embedded = _embed(extractor, examples + test, options.cache, progress)
+        outcomes = run_sessions(embedded, sessions, plain=options.head == "prototypes")
+        analyses = None
+        if options.analyse:
+            analyses = Analyses.of(extractor, embedded, sessions, record.settings.rho if record else None, progress)
+            details.append(Details(outcomes[-1], len(sessions.base), analyses))
+        rows = [Session(**dict(o.measures), classes=len(o.labels), test_photos=len(o.truth)) for o in outcomes]
+        scores.append(
+            Scores(
+                name=bundle.manifest.name,
+                extractor=bundle.identity,
+                variant=extractor.variant,
+                training=record.settings if record else None,
+                sessions=rows,
+                average=Measures.mean(rows),
+                patch_cosines=analyses.patch_cosines if analyses else None,
+            )
+        )
+    name = folder.resolve().name if protocol.dataset == "folder" else protocol.dataset
+    return Results(dataset=name, head=options.head, notes=sessions.notes, models=scores), details
+
+
+def run_sessions(embedded: Embedded, sessions: Sessions, *, plain: bool) -> list[Outcome]:
+    return [
+        embedded.classify(*sessions.after(session), sessions.base, plain=plain)
+        for session in range(len(sessions.taught))
+    ]
+
+
+def _open(model: str) -> Bundle:
+    if model in stock.STOCK and not Path(model).exists():
+        return stock.prepare(model)
+    return Bundle.open(Path(model)).verify()
+
+
+def _embed(extractor: Extractor, photos: list[Photo], folder: Path | None, progress: Progress) -> Embedded:
+    bundle = extractor.bundle
+    cache = Cache(folder / bundle.identity / f"onnx-{extractor.variant}") if folder else None
+    embeddings = {}
+    for photo in progress.track(photos, "Embedding", len(photos)):
+        if cache is not None and photo in cache:
+            embeddings[photo.digest] = cache[photo][0].numpy()
+            continue
+        pixels = bundle.manifest.preprocessing.pixels(photo.load(), photo.box)
+        embeddings[photo.digest] = extractor.embed(pixels[None])[0]
+        if cache is not None:
+            cache[photo] = (torch.tensor(embeddings[photo.digest]),)
+    return Embedded(embeddings, extractor.references, bundle.trained_on)

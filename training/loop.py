@@ -1,0 +1,131 @@
+"""The steps of training, which an interrupt can stop and the next run can take up."""
+
+import math
+import signal
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from newkind.errors import InvalidInput
+from newkind.training import workspace
+from newkind.training.batches import Batches, seed_of
+from newkind.training.features import widened
+from newkind.training.learner import Learner
+from newkind.training.progress import Progress
+
+_SECONDS_BETWEEN_CHECKPOINTS = 30
+_WARM_UP = 0.1
+_ADAMW_CLASSIFIER_RATE = 10
+"""AdamW moves every value at one pace, and at the backbone's the classifier would hardly turn."""
+
+
+def fit(learner: Learner, batches: Batches, checkpoint: Path, loaders: int, progress: Progress) -> None:
+    settings, world = batches.settings, batches.world
+    total = settings.total_steps(len(batches.photos))
+    second_stage = math.floor(settings.rdi_start * total) if settings.adds_losses else total
+    optimizer = _optimizer(learner.to(world.device).train())
+    peaks = [group["lr"] for group in optimizer.param_groups]
+    world.spread(checkpoint)
+    first = _restore(learner, optimizer, checkpoint) if checkpoint.exists() else 0
+    if first:
+        progress.say(f"Resuming after step {first:,} of {total:,}.")
+    network = nn.parallel.DistributedDataParallel(learner) if world.size > 1 else learner
+    dtype = world.dtype(settings.mixed_precision)
+    scaler = torch.GradScaler(world.device.type, enabled=dtype == torch.float16)
+
+    steps, saved = range(first, total), time.monotonic()
+    with _interrupts_deferred() as interrupted:
+        stream = zip(steps, batches.stream(steps, loaders), strict=True)
+        for step, (inputs, labels) in progress.track(stream, "Training", len(steps)):
+            torch.manual_seed(seed_of(settings.seed, step, world.rank, 1))
+            if step == second_stage:
+                learner.end_first_stage()
+            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+                group["lr"] = peak * rate(step, total)
+            with torch.autocast(world.device.type, dtype, enabled=dtype != torch.float32):
+                loss = network(widened(inputs, world.device), labels.to(world.device), step >= second_stage)
+            optimizer.zero_grad()
+            scaler.scale(loss).backward()
+            if settings.optimizer == "adamw":
+                scaler.unscale_(optimizer)
+                nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], 1)
+            scaler.step(optimizer)
+            scaler.update()
+
+            diverged, stop = world.sum(torch.tensor([not loss.isfinite(), interrupted.is_set()]).long())
+            if diverged:
+                raise InvalidInput(f"The loss is not finite at step {step + 1}. Try a lower --learning-rate.")
+            if world.leads and (stop or step + 1 == total or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
+                _save(learner, optimizer, step + 1, checkpoint)
+                saved = time.monotonic()
+            if stop:
+                progress.say(f"Stopped after step {step + 1:,} of {total:,}. The same command goes on from there.")
+                world.wait()
+                raise KeyboardInterrupt
+    learner.eval()
+
+
+def rate(step: int, total: int) -> float:
+    """The share of the peak learning rate: a linear warm-up into a cosine decay."""
+    return min((step + 1) / (_WARM_UP * total), (1 + math.cos(math.pi * step / total)) / 2)
+
+
+def _optimizer(learner: Learner) -> torch.optim.Optimizer:
+    settings = learner.settings
+    back = {"params": learner.backbone.back_parameters(learner.blocks), "weight_decay": settings.weight_decay}
+    # Decay would shrink the dummy's weight to nothing while the first stage gives it no gradient.
+    classifier = {"params": [learner.weights], "weight_decay": 0}
+    if settings.optimizer == "sgd":
+        return torch.optim.SGD([back, classifier], settings.learning_rate, momentum=0.9)
+    faster = {"lr": settings.learning_rate * _ADAMW_CLASSIFIER_RATE}
+    return torch.optim.AdamW([back, classifier | faster], settings.learning_rate, fused=True)
+
+
+def _save(learner: Learner, optimizer: torch.optim.Optimizer, steps: int, path: Path) -> None:
+    front = {f"backbone.{name}" for name, value in learner.backbone.named_parameters() if not value.requires_grad}
+    tensors = {f"learner/{name}": value for name, value in learner.state_dict().items() if name not in front}
+    for index, state in optimizer.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": value for name, value in state.items()}
+    workspace.save(tensors | {"run/steps": torch.tensor(steps)}, path)
+
+
+def _restore(learner: Learner, optimizer: torch.optim.Optimizer, path: Path) -> int:
+    """The number of steps done."""
+    parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for key, value in safetensors.torch.load(path.read_bytes()).items():
+        part, name = key.split("/")
+        parts[part][name] = value
+    learner.load_state_dict(learner.state_dict() | parts.pop("learner"))
+    steps = int(parts.pop("run")["steps"])
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(index): parts[index] for index in parts}})
+    return steps
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[threading.Event]:
+    """The first SIGINT or SIGTERM only sets the event, so that the step can end. A second acts at once."""
+    interrupted = threading.Event()
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if in_main_thread}
+
+    def restore() -> None:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+    def note(*_: object) -> None:
+        interrupted.set()
+        restore()
+
+    for number in before:
+        signal.signal(number, note)
+    try:
+        yield interrupted
+    finally:
+        restore()

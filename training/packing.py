@@ -1,0 +1,71 @@
+"""From a trained backbone to the bundle at --out."""
+
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from newkind.errors import BadBundle, Conflict, InvalidInput
+from newkind.model import images
+from newkind.model.bundle import BASE_CLASSES, GRAPH, MANIFEST, TRAINED_ON, Bundle, Manifest
+from newkind.model.extractor import Extractor
+from newkind.schemas import Metadata
+from newkind.store import archive, vectors
+from newkind.training.measures import Embedded
+from newkind.training.photos import Photo, by_class
+from newkind.training.record import RECORD
+
+_PROBES = 8
+_LOWEST_COSINE = 0.999
+
+
+def check_place(out: Path, *, overwrite: bool) -> None:
+    existing = next(path for path in (out.absolute(), *out.absolute().parents) if os.path.lexists(path))
+    if not (existing.is_dir() and os.access(existing, os.R_OK | os.W_OK | os.X_OK)):
+        raise InvalidInput(f"{existing} is not a folder that can be written to. Give another --out.")
+    if not overwrite and out.is_dir() and any(out.iterdir()):
+        holds = "already holds a bundle" if (out / MANIFEST).exists() else "is not empty"
+        raise Conflict(f"{out} {holds}. Give another --out, or add --overwrite.")
+
+
+def check_graph(bundle: Bundle, photos: Sequence[Photo], embedded: Embedded) -> float:
+    """The lowest cosine between the graph's embeddings of some photos and torch's."""
+    probes = photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
+    pixels = np.stack([bundle.manifest.preprocessing.pixels(photo.load(), photo.box) for photo in probes])
+    served = Extractor(bundle, device="cpu", precision="float32").embed(pixels)
+    cosine = float((served * embedded.of(probes)).sum(axis=1).min())
+    if not cosine >= _LOWEST_COSINE:
+        raise BadBundle(f"The ONNX graph does not give torch's embeddings (cosine {cosine:.4f}). Please report this.")
+    return min(1, cosine)
+
+
+def write_base_classes(
+    folder: Path, manifest: Manifest, photos: Sequence[Photo], embedded: Embedded, metadata: Mapping[str, Metadata]
+) -> None:
+    classes = {
+        label: archive.ArchivedClass(label=label, metadata=metadata.get(label, {})) for label in by_class(photos)
+    }
+    examples = (
+        archive.ArchivedExample(
+            id=archive.new_example_id(photo.digest),
+            class_id=classes[photo.label].id,
+            name=Path(photo.name).name.encode(errors="replace").decode()[:255],
+            box=photo.box,
+            embedding=vectors.pack(embedded.embeddings[photo.digest]),
+            photo=photo.read() if photo.is_copy else images.stored_copy(photo.load(), photo.box),
+        )
+        for photo in photos
+    )
+    header = archive.Header(extractor=manifest.identity, dimension=manifest.dimension)
+    archive.write(folder / BASE_CLASSES, header, classes.values(), examples)
+    (folder / TRAINED_ON).write_text("".join(f"{digest}\n" for digest in sorted(embedded.trained_on)), "ascii")
+
+
+def deliver(staged: Path, out: Path) -> None:
+    """Touches only a bundle's own files. The manifest goes first and comes last, so half a bundle never opens."""
+    out.mkdir(parents=True, exist_ok=True)
+    (out / MANIFEST).unlink(missing_ok=True)
+    for name in (GRAPH, BASE_CLASSES, TRAINED_ON, RECORD, MANIFEST):
+        shutil.move(staged / name, out / name)

@@ -1,0 +1,32 @@
+"""The bundle's account of how it was trained."""
+
+from pydantic import BaseModel, ValidationError
+
+from newkind.errors import BadBundle
+from newkind.model.bundle import Bundle
+from newkind.training.settings import Settings
+from newkind.training.verdict import Verdict
+
+RECORD = "training.json"
+
+
+class Record(BaseModel, frozen=True):
+    extractor: str
+    settings: Settings
+    steps: int
+    trained_classes: list[str]
+    held_out_classes: list[str]
+    trained_photos: int
+    held_out_photos: int
+    verdict: Verdict | None
+    onnx_cosine: float
+    """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and the stored one from torch."""
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Record | None":
+        if RECORD not in bundle.manifest.files:
+            return None
+        try:
+            return cls.model_validate_json((bundle.folder / RECORD).read_bytes())
+        except ValidationError:
+            raise BadBundle(f"{bundle.folder / RECORD} is from another version of newkind. Upgrade newkind.") from None

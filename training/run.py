@@ -1,0 +1,144 @@
+"""`newkind train`, from the photos to the bundle."""
+
+import hashlib
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from newkind.errors import CannotStart, InvalidInput
+from newkind.model.bundle import Bundle
+from newkind.training import backbones, loop, packing, sources
+from newkind.training.batches import Batches
+from newkind.training.export import export
+from newkind.training.features import Features
+from newkind.training.holdout import Split, hold_out
+from newkind.training.learner import Learner
+from newkind.training.measures import Embedded
+from newkind.training.photos import by_class, check, subsample
+from newkind.training.progress import Progress
+from newkind.training.record import RECORD, Record
+from newkind.training.settings import Settings
+from newkind.training.verdict import judge
+from newkind.training.workspace import Cache, workspace
+from newkind.training.world import World
+
+_PHOTOS_FOR_A_FIRST_WEIGHT = 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How and where a run works. None of it is part of what makes two runs the same."""
+
+    name: str | None = None
+    device: str = "auto"
+    threads: int | None = None
+    loaders: int | None = None
+    cache: Path | None = None
+    skip_bad: bool = False
+    overwrite: bool = False
+
+
+def train(source: sources.Source, out: Path, settings: Settings, options: Options) -> Record | None:
+    """Under torchrun, the leading process writes the bundle and the others return None."""
+    packing.check_place(out, overwrite=options.overwrite)
+    if options.threads:
+        torch.set_num_threads(options.threads)
+    try:
+        with World.join(options.device) as world, workspace(out, world) as work:
+            record = _Run(settings, options, world, work, Progress(quiet=not world.leads)).train(source, out)
+            if record:
+                packing.check_place(out, overwrite=options.overwrite)
+                packing.deliver(work / "bundle", out)
+            return record
+    except torch.OutOfMemoryError:
+        raise CannotStart("The GPU's memory is full. Lower --batch-size or --blocks.") from None
+    except OSError as error:
+        raise CannotStart(f"Training stopped: {error}. Once that is mended, the same command goes on.") from None
+
+
+@dataclass(frozen=True)
+class _Run:
+    settings: Settings
+    options: Options
+    world: World
+    work: Path
+    progress: Progress
+
+    def train(self, source: sources.Source, out: Path) -> Record | None:
+        settings, progress, skip_bad = self.settings, self.progress, self.options.skip_bad
+        found = sources.find(source, settings.dataset, self.work, self.world, progress, skip_bad=skip_bad)
+        photos = check(subsample(found.photos, settings.photos_per_class, settings.seed), progress, skip_bad=skip_bad)
+        split = hold_out(photos, settings.hold_out_photos, settings.hold_out_classes, settings.seed)
+        trained, novel = list(by_class(split.seen)), list(by_class(split.novel))
+        steps = settings.total_steps(len(split.seen))
+        progress.say(
+            f"Training on {len(split.seen):,} photos of {len(trained):,} classes for {steps:,} steps on "
+            f"{self.world.size} × {self.world.device.type}. Held out: {len(split.unseen):,} more photos of those, "
+            f"and {len(split.novel):,} of {len(novel):,} other classes."
+        )
+
+        torch.manual_seed(settings.seed)
+        backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(self.world.device)
+        identity = backbone.manifest().identity
+        key = _key(identity, settings, split)
+        if not self.world.agrees(key):
+            raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
+        blocks = min(settings.blocks, backbone.depth) if backbone.source else backbone.depth
+        kept = (self.options.cache or self.work) / identity
+        caches = blocks < backbone.depth and not settings.changes_pixels
+        activations = Cache(kept / f"before-last-{blocks}") if caches else None
+        features = Features(backbone, blocks, activations, self.world, progress)
+        features.fill_cache(photos)
+
+        judged = bool(split.unseen or split.novel)
+        sample = subsample(split.seen, _PHOTOS_FOR_A_FIRST_WEIGHT, settings.seed) if backbone.source else []
+        embeddings = features.embed(photos if judged else sample, "Embedding, untrained", Cache(kept / "untrained"))
+        before = Embedded(embeddings, features.references())
+        width = backbone.patch_dimension
+        means = [torch.from_numpy(before.of(members).mean(axis=0)[:width]) for members in by_class(sample).values()]
+        start = torch.stack(means) if means else torch.randn(len(trained), width)
+
+        classes = {label: index for index, label in enumerate(trained)}
+        batches = Batches(split.seen, classes, backbone.preprocessing, activations, settings, self.world)
+        learner = Learner(backbone, blocks, start, settings, cached=caches)
+        loop.fit(learner, batches, self.work / f"checkpoint-{key}.safetensors", self._loaders(), progress)
+
+        seen = {photo.digest for photo in split.seen}
+        after = Embedded(features.embed(photos, "Embedding, trained"), features.references(), seen)
+        if not self.world.leads:
+            return None
+        progress.say("Writing the bundle.")
+        staged = self.work / "bundle"
+        shutil.rmtree(staged, ignore_errors=True)
+        manifest = export(backbone, staged, name=self.options.name or out.resolve().name)
+        record = Record(
+            extractor=manifest.identity,
+            settings=settings,
+            steps=steps,
+            trained_classes=trained,
+            held_out_classes=novel,
+            trained_photos=len(split.seen),
+            held_out_photos=len(photos) - len(split.seen),
+            onnx_cosine=packing.check_graph(Bundle.seal(staged, manifest), photos, after),
+            verdict=judge(split, before, after, settings.seed) if judged else None,
+        )
+        packing.write_base_classes(staged, manifest, photos, after, found.metadata)
+        (staged / RECORD).write_text(record.model_dump_json(indent=2, by_alias=True), encoding="utf-8")
+        Bundle.seal(staged, manifest)
+        return record
+
+    def _loaders(self) -> int:
+        """On a CPU the network keeps all cores busy, and loading beside it gains nothing."""
+        if self.options.loaders is not None:
+            return self.options.loaders
+        return min(8, (os.cpu_count() or 1) // self.world.local_size) if self.world.device.type == "cuda" else 0
+
+
+def _key(untrained: str, settings: Settings, split: Split) -> str:
+    """Equal only for runs that take the same steps."""
+    photos = [[(photo.label, photo.digest, photo.is_copy) for photo in part] for part in vars(split).values()]
+    return hashlib.sha256(json.dumps([untrained, settings.model_dump(), photos]).encode()).hexdigest()[:16]
