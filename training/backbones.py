@@ -18,6 +18,10 @@ from newkind.training import hub, resnet12
 Activations = tuple[Tensor, ...]
 """What one block hands to the next. Each tensor has one row a photo; only those of floating type may be cast."""
 
+_POOLED_BLOCKS = (4, 8, 11)
+"""Counted from 1, of 12. Pooling the last would cost its patches, which the class token does not need."""
+_POOLED_WEIGHT = 1.4
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -71,7 +75,7 @@ class Backbone(nn.Module, ABC):
         return self._leave(self._through(activations, range(self.depth - k, self.depth)))
 
     def back_parameters(self, k: int) -> list[nn.Parameter]:
-        """The parameters that `back` uses."""
+        """The parameters that `back` uses and `front` does not."""
         return list(self.blocks[self.depth - k :].parameters())
 
     def manifest(self, name: str | None = None) -> Manifest:
@@ -135,33 +139,61 @@ class ResNet(Backbone):
 
 
 class Transformer(Backbone):
-    """The embedding is the last class token."""
+    """The embedding is the last class token, followed by the patches of three earlier blocks pooled around the centre.
 
-    pooling = "class token"
+    The class token says what kind of thing a photo shows. The patches keep the colour and texture that tell
+    lookalikes apart. Activations are the tokens (n, 1 + h·w, p) and the sum of what has been pooled so far (n, p).
+    """
+
+    pooling = f"class token; {_POOLED_WEIGHT} × centre of blocks {_POOLED_BLOCKS}"
+    centre: Tensor
 
     def __init__(self, name: str, source: hub.Source | None, preprocessing: Preprocessing, network: Any) -> None:
         super().__init__(name, source, preprocessing)
         self.patcher, self.norm = network.patch_embed, network.norm
         self.class_token, self.positions = network.cls_token, network.pos_embed
         self.blocks = nn.ModuleList(network.blocks)
-        self.dimension = self.patch_dimension = network.embed_dim
+        self.dimension, self.patch_dimension = 2 * network.embed_dim, network.embed_dim
+        bell = torch.exp(-2 * torch.linspace(-1, 1, self.patcher.grid_size[0]) ** 2)
+        weights = functional.pad(torch.outer(bell, bell).flatten(), (1, 0))
+        self.register_buffer("centre", weights[None] / weights.sum(), persistent=False)
 
-    def back_parameters(self, k: int) -> list[nn.Parameter]:
-        return [*super().back_parameters(k), *self.norm.parameters()]
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Keeps the last block's patches off the embedding's path, so that a graph cut down to it skips them."""
+        tokens, pooled = activations = self.front(pixels, 1)
+        return self._embedding(_class_token(self.blocks[-1], tokens), pooled), self.back(activations, 1)[1]
 
     def _enter(self, images: Tensor) -> Activations:
         patches = self.patcher(images)
-        return (torch.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], 1) + self.positions,)
+        tokens = torch.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], 1) + self.positions
+        return tokens, torch.zeros_like(tokens[:, 0])
 
     def _through(self, activations: Activations, blocks: range) -> Activations:
-        (tokens,) = activations
+        tokens, pooled = activations
         for index in blocks:
             tokens = self.blocks[index](tokens)
-        return (tokens,)
+            if index + 1 in _POOLED_BLOCKS:
+                pooled = pooled + functional.normalize((self.centre @ self.norm(tokens))[:, 0], dim=-1)
+        return tokens, pooled
 
     def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]:
-        tokens = self.norm(activations[0])
-        return functional.normalize(tokens[:, 0], dim=-1), tokens[:, 1:].unflatten(1, self.patcher.grid_size)
+        tokens, pooled = activations
+        return self._embedding(tokens[:, 0], pooled), self.norm(tokens[:, 1:]).unflatten(1, self.patcher.grid_size)
+
+    def _embedding(self, class_token: Tensor, pooled: Tensor) -> Tensor:
+        what, look = (functional.normalize(part, dim=-1) for part in (self.norm(class_token), pooled))
+        return functional.normalize(torch.cat([what, _POOLED_WEIGHT * look], -1), dim=-1)
+
+
+def _class_token(block: Any, tokens: Tensor) -> Tensor:
+    """`block(tokens)[:, 0]`, at a quarter of the work."""
+    attention = block.attn
+    heads = attention.qkv(block.norm1(tokens)).unflatten(-1, (3, attention.num_heads, -1))
+    queries, keys, values = heads.permute(2, 0, 3, 1, 4)
+    attended = functional.scaled_dot_product_attention(queries[:, :, :1], keys, values)
+    token = tokens[:, :1] + block.ls1(attention.proj(attended.transpose(1, 2).flatten(2)))
+    finished: Tensor = token + block.ls2(block.mlp(block.norm2(token)))
+    return finished[:, 0]
 
 
 def load(name: str, *, size: int | None = None, crop: float | None = None) -> Backbone:
