@@ -10,7 +10,7 @@ _FOLDS = 5
 
 def scores(evidence: Evidence, queries: Floats, *, plain: bool = False) -> Floats:
     """(n, c) for (n, d) queries; the best class has the highest. `plain` is the paper's cosine to the class mean."""
-    return queries @ unit(evidence.means).T if plain else Head.fit(evidence).scores(queries)
+    return queries @ unit(evidence.means).T if plain else -Head.fit(evidence).distances(queries)
 
 
 def cross_validate(embeddings: Floats, classes: Indices, references: Floats, trained: Flags | None = None) -> Indices:

@@ -1,0 +1,62 @@
+"""How examples would score had they not been taught: the head's stand-in for the photos to come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from newkind.model.evidence import Evidence, Indices, dots, places, unit
+from newkind.model.framing import Floats
+from newkind.model.whitening import Whitening, cosine_distances, discounts
+
+_MOST = 512
+_LEAST = 128
+_PAIRS = 1_000_000
+"""Fewer examples are held out as classes grow, to keep examples × classes near this."""
+
+
+@dataclass(frozen=True)
+class Holdout:
+    classes: Indices
+    """(n,): each held-out example's own class."""
+    distances: Floats
+    """(n, c): the head's distances, with the example and its twins out of its prototype and out of the whitening."""
+
+
+def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct: Floats, radius: float) -> Holdout:
+    """Leaves examples out one at a time, evenly over the classes, without fitting anything again.
+
+    Passes over photos that training saw, and over those whose class has nothing but their twins.
+    `squares` and `distinct` are (c,): the prototypes' whitened squared lengths and their distinct examples.
+    """
+    usable = np.flatnonzero(~evidence.sample_trained & (distinct[evidence.sample_classes] > 1.01))
+    limit = min(_MOST, max(_LEAST, _PAIRS // len(squares)))
+    rows = usable[np.argsort(places(evidence.sample_classes[usable]), kind="stable")[:limit]]
+    examples, classes = evidence.sample[rows], evidence.sample_classes[rows]
+
+    twins = (classes[:, None] == evidence.sample_classes) & (examples @ evidence.sample.T > 1 - radius)
+    twins[np.arange(len(rows)), rows] = True
+    gone, counts = twins.sum(1, dtype=np.float32), evidence.counts[classes].astype(np.float32)
+    left = np.maximum(counts - gone, 1)
+    offsets = twins.astype(np.float32) @ evidence.sample / gone[:, None] - evidence.means[classes]
+    rest = evidence.means[classes] - offsets * (gone / left)[:, None]
+
+    # Taking them out changes the scatter by a matrix of rank one, so its inverse follows by Sherman and Morrison.
+    whole = np.bincount(evidence.sample_classes, minlength=len(squares))[classes] == counts
+    weights = np.where(whole, gone * counts / left, gone) / whitening.ridge
+    pulls = offsets @ whitening.precision
+    pulls *= np.sqrt(weights / np.maximum(1 - weights * dots(pulls, offsets), 1e-3))[:, None]
+
+    def inner(first: Floats, second: Floats, duals: Floats) -> Floats:
+        first, second = first - whitening.centre, second - whitening.centre
+        return dots(duals, second) + dots(pulls, first) * dots(pulls, second)
+
+    duals = whitening.duals(examples)
+    lengths, along = inner(examples, examples, duals), whitening.products(pulls, evidence.means)
+    products = whitening.products(duals, evidence.means) + dots(pulls, examples - whitening.centre)[:, None] * along
+    distances = cosine_distances(products, lengths[:, None], squares + along**2) * discounts(distinct)
+    own = cosine_distances(inner(examples, rest, duals), lengths, inner(rest, rest, whitening.duals(rest)))
+    distances[np.arange(len(rows)), classes] = own * discounts(np.maximum(distinct[classes] - 1, 1))
+
+    # Twins that the sample missed give themselves away by a prototype that is itself a twin.
+    kept = (gone < counts) & (dots(examples, unit(rest)) < 1 - radius / 2)
+    return Holdout(classes[kept], distances[kept])
