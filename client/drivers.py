@@ -83,7 +83,9 @@ class SyncDriver(_Driver[httpx.Client]):
         with closing(steps):
             step = _advance(steps, None)
             while not isinstance(step, _End):
-                step = _advance(steps, time.sleep(step.seconds) if isinstance(step, Pause) else self._send(step))
+                if isinstance(step, Pause):
+                    time.sleep(step.seconds)
+                step = _advance(steps, None if isinstance(step, Pause) else self._send(step))
         return step.value
 
     def _send(self, step: Request) -> httpx.Response | httpx.TransportError:

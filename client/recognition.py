@@ -111,7 +111,7 @@ def _teach(
         raise InvalidInput(f"There are {len(boxes)} boxes for {len(photos)} photos. Give one, or None, for each.")
     texts = [_text(box) if box else "" for box in boxes or ()]
     ids: list[str] = []
-    added, warnings = 0, []
+    added, warnings = 0, list[str]()
     for batch in batches((read(photo, n) for n, photo in enumerate(photos, 1)), limits.PHOTOS_PER_REQUEST):
         data = fields | {"box": texts[len(ids) : len(ids) + len(batch)]}
         taught = yield from session.fetch(Taught, "POST", path, data=data, files=_form(batch))

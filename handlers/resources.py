@@ -79,7 +79,7 @@ class Resources:
         held = self._hold(name)
 
         def catch_up(tx: Transaction) -> Snapshot | None:
-            return tx.found and held.mirror.catch_up(tx)
+            return held.mirror.catch_up(tx) if tx.found else None
 
         with held.lock:
             snapshot = transact(self.database, name, catch_up)
@@ -102,7 +102,7 @@ class Resources:
 
     def _hold(self, name: str) -> _Held:
         with self._lock:
-            held = self._collections[name] = self._collections.pop(name, None) or _Held()
+            held = self._collections[name] = self._collections.pop(name, _Held())
             held.used = time.monotonic()
         return held
 

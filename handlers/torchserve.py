@@ -70,7 +70,7 @@ class Handler:
 
 
 def _plain(fields: dict[str, Any], *, is_form: bool) -> Operation[Any]:
-    """TorchServe hands over query parameters and form fields alike, and keeps only the last of each name."""
+    """TorchServe drops the query, so options are form fields. Of fields that share a name it keeps only the last."""
     options: dict[str, Any] = {name: _bytes(fields.pop(name)).decode() for name in _OPTIONS if name in fields}
     count = _bytes(fields.pop("count", "")).decode()
     photos = [Photo(name=name, data=_bytes(value)) for name, value in fields.items()]

@@ -4,6 +4,7 @@ import hashlib
 import io
 import math
 import struct
+from contextlib import suppress
 
 import numpy as np
 import pillow_heif
@@ -11,7 +12,7 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from newkind import limits
 from newkind.errors import BadImage, NewkindError, TooLarge
-from newkind.model.framing import Box
+from newkind.model.framing import Box, Floats
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
@@ -81,7 +82,9 @@ def _decode(data: bytes, name: str, box: Box | None) -> Image.Image:
         image.draft(None, (needed, needed))
     image.load()
     profile = image.info.get("icc_profile")
-    ImageOps.exif_transpose(image, in_place=True)
+    # Viewers, too, show a photo whose camera data is broken. Pillow turns the pixels before it rewrites that data.
+    with suppress(SyntaxError, struct.error, TypeError, ValueError):
+        ImageOps.exif_transpose(image, in_place=True)
     image = _eight_bits(image)
     # Reducing weights each pixel by its alpha, so what lies hidden under transparency stays out.
     image = image.reduce(max(1, min(image.size) // (2 * needed)))
@@ -116,16 +119,28 @@ def _eight_bits(image: Image.Image) -> Image.Image:
 
 
 def _stretched(image: Image.Image) -> Image.Image:
-    """Deep grey spread over 0-255, since cameras fill only a part of the range that the file could hold."""
+    """Deep grey as 0-255."""
     values = np.asarray(image).astype(np.float32)
     shown = np.isfinite(values) & (values != image.info.get("transparency", math.nan))
-    low, high = values.min(where=shown, initial=math.inf), values.max(where=shown, initial=-math.inf)
-    if not low < high:
-        low, high = 0, 1 if image.mode == "F" else 65535
-    values -= low
-    values *= 255 / (high - low)
-    values[~shown] = _BACKDROP[0]
+    step = max(1, min(image.size) // 512)
+    black, white = _black_and_white(values[::step, ::step][shown[::step, ::step]])
+    values[~shown] = white
+    values -= black
+    values *= 255 / (white - black)
     return Image.fromarray(np.clip(np.rint(values, out=values), 0, 255, out=values).astype(np.uint8))
+
+
+def _black_and_white(values: Floats) -> tuple[float, float]:
+    """A picture that uses a usual scale keeps its tones. One that fills a sliver of it, as cameras do, is spread."""
+    if not np.any(values % 257):  # An 8-bit picture that was saved with 16.
+        return 0, 65535
+    low, high = np.quantile(values, [0.001, 0.999])  # So that a few hot or dead pixels do not set the range.
+    if low == high:
+        low, high = values.min(), values.max()
+    for full in (1, 255, 65535):
+        if 0 <= low <= high <= full and (high - low >= full / 4 or high == low):
+            return 0, full
+    return float(low), float(high if high > low else low + abs(low))
 
 
 def _srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -32,6 +32,7 @@ from newkind.store.database import Database
 from newkind.store.upgrades import unfinished
 
 _UPGRADE_POLL_SECONDS = 0.5
+_FAILURE_SCHEMA = f"#/components/schemas/{Failure.__name__}"
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -56,7 +57,9 @@ def create_app(settings: Settings) -> FastAPI:
         upgrading.cancel()
         await engine.close()
 
-    errors: dict[int | str, dict[str, Any]] = {"4XX": {"model": Failure}, "5XX": {"model": Failure}}
+    # Spelt out, since FastAPI would give a photo route's errors the photo's media type.
+    failure = {"description": "An error", "content": {"application/json": {"schema": {"$ref": _FAILURE_SCHEMA}}}}
+    errors: dict[int | str, dict[str, Any]] = {"4XX": failure, "5XX": failure}
     app = FastAPIOffline(
         title="newkind",
         version=metadata.version("newkind"),

@@ -21,9 +21,9 @@ _BOXES = TypeAdapter(list[Box | None])
 _FILE = {"type": "string", "format": "binary"}
 
 
-def documented(*, required: tuple[str, ...] = (), raw: str | None = None, **fields: str) -> dict[str, Any]:
+def documented(*, required: tuple[str, ...] = (), raw: bool = False, **fields: str) -> dict[str, Any]:
     """The OpenAPI description of a body that a route reads for itself. `fields` are a form's, besides the photos."""
-    content: dict[str, Any] = {raw: {"schema": _FILE}} if raw else {}
+    content: dict[str, Any] = {"application/octet-stream": {"schema": _FILE}} if raw else {}
     if required:
         box = "left,top,right,bottom as fractions: one for all photos, or one for each (empty for none)."
         properties = {name: {"type": "string", "description": text} for name, text in (fields | {"box": box}).items()}

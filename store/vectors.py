@@ -16,7 +16,7 @@ def pack(embedding: NDArray[np.float32]) -> bytes:
 
 def unpack(packed: Sequence[bytes], dimension: int) -> NDArray[np.float32]:
     """(len(packed), dimension)"""
-    return np.frombuffer(b"".join(packed), _EMBEDDING).reshape(-1, dimension) / np.float32(_ONE)
+    return np.frombuffer(b"".join(packed), _EMBEDDING).reshape(-1, dimension).astype(np.float32) / _ONE
 
 
 def packed_size(dimension: int) -> int:

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from newkind import Client
 from tests.servers import Server
-from tests.tiny import tiny_bundle
+from tests.tiny import photos, tiny_bundle
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -61,3 +61,9 @@ def client(server, collection):
 def http(server, collection):
     with httpx.Client(base_url=server.url, params={"collection": collection}, timeout=120) as http:
         yield http
+
+
+@pytest.fixture
+def taught(client):
+    """Three classes of five photos, by label. Class `kind N` holds `photos(N)`."""
+    return {f"kind {kind}": client.teach(f"kind {kind}", photos(kind)) for kind in (1, 2, 3)}

@@ -1,6 +1,8 @@
 """A tiny but real ONNX extractor, and pictures that it can tell apart."""
 
 import io
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -49,11 +51,12 @@ def tiny_bundle(folder: Path, seed: int = 0) -> Bundle:
 
 
 def picture(kind: int, shot: int = 0) -> Image.Image:
-    """Two colours that depend on `kind`, in shares and shades that depend on `shot`."""
+    """Two colours that depend on `kind`, in shares and shades that depend on `shot`. Shot 9 is the typical one."""
     colours = np.random.default_rng(kind).uniform(30, 225, (2, 3))
     rng = np.random.default_rng([kind, shot])
-    left = np.arange(64)[None, :, None] < rng.uniform(24, 40)
-    pixels = np.where(left, *(colours + rng.normal(0, 9, (2, 3)))) + rng.normal(0, 6, (64, 64, 3))
+    spread = shot != 9
+    left = np.arange(64)[None, :, None] < 32 + spread * rng.uniform(-8, 8)
+    pixels = np.where(left, *(colours + spread * rng.normal(0, 9, (2, 3)))) + rng.normal(0, 6, (64, 64, 3))
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
 
@@ -69,3 +72,22 @@ def photo(kind: int, shot: int = 0) -> bytes:
 
 def photos(kind: int, count: int = 5, start: int = 0) -> list[bytes]:
     return [photo(kind, shot) for shot in range(start, start + count)]
+
+
+def form(*files: bytes) -> list:
+    """For httpx's `files`. They are called 1.png, 2.png and so on."""
+    return [("images", (f"{n}.png", data)) for n, data in enumerate(files, 1)]
+
+
+def scores(client, kinds=(1, 2, 3, 4)) -> list:
+    """All that a collection says about some new photos, without ids."""
+    results = client.classify_many([photo(kind, shot) for kind in kinds for shot in (90, 91)], top_k=20)
+    return [(r.label, [(c.label, c.confidence, c.similarity, c.metadata) for c in r.candidates]) for r in results]
+
+
+def declared_png(width: int, height: int) -> bytes:
+    """A hundred bytes that claim a size."""
+    data = bytearray(encoded(Image.new("1", (8, 8))))
+    data[16:24] = struct.pack(">II", width, height)
+    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+    return bytes(data)

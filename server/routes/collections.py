@@ -66,7 +66,7 @@ def export_collection(collection: Collection) -> Zip:
     return Zip(transfer.export(collection.parts.database, collection.name), headers=disposition)
 
 
-@router.post("/import", dependencies=access.ADMIN, openapi_extra=documented(raw="application/zip"))
+@router.post("/import", dependencies=access.ADMIN, openapi_extra=documented(raw=True))
 async def import_collection(
     request: Request,
     collection: Collection,

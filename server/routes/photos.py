@@ -18,9 +18,7 @@ router = APIRouter(tags=["classify and teach"])
 _METADATA: TypeAdapter[schemas.Metadata] = TypeAdapter(schemas.Metadata)
 
 
-@router.post(
-    "/v1/classify", dependencies=access.CLASSIFY, openapi_extra=documented(required=("images",), raw="image/*")
-)
+@router.post("/v1/classify", dependencies=access.CLASSIFY, openapi_extra=documented(required=("images",), raw=True))
 async def classify(
     request: Request,
     collection: Collection,

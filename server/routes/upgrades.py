@@ -27,7 +27,7 @@ async def list_extractors(parts: Server) -> schemas.Extractors:
     return await parts.workers.run(Inventory())
 
 
-@router.post("/extractors", dependencies=access.SERVER_ADMIN, openapi_extra=documented(raw="application/zip"))
+@router.post("/extractors", dependencies=access.SERVER_ADMIN, openapi_extra=documented(raw=True))
 async def add_extractor(request: Request, parts: Server) -> schemas.Extractor:
     """Adds the bundle whose files the body holds as a ZIP."""
     async with spooled(request) as upload:

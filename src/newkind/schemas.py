@@ -3,7 +3,16 @@
 import json
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+    WithJsonSchema,
+)
 
 from newkind import limits
 from newkind.errors import NewkindError
@@ -30,7 +39,12 @@ def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
     return metadata
 
 
-Box = Annotated[tuple[float, float, float, float], BeforeValidator(_split), AfterValidator(_inside)]
+Box = Annotated[
+    tuple[float, float, float, float],
+    BeforeValidator(_split),
+    AfterValidator(_inside),
+    WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}),
+]
 Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small)]
 CollectionName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=64)]
 ExtractorId = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -29,7 +30,7 @@ def _newkind(
     """An image classifier that learns a new class from five photos and forgets nothing."""
 
 
-for _name, _command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve.serve,
     "demo": demo.demo,
     "teach": recognise.teach,
@@ -41,7 +42,8 @@ for _name, _command in {
     "eval": train.evaluate,
     "upgrade": upgrade.upgrade,
     "archive": serve.archive,
-}.items():
+}
+for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)
 app.add_typer(curate.classes, name="classes")
 app.add_typer(curate.examples, name="examples")

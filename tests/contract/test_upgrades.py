@@ -1,0 +1,100 @@
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from newkind import Conflict, ExtractorMissing
+from newkind.store import archive
+from tests.tiny import photo, photos, scores
+
+
+@pytest.fixture
+def newer(client, other_tiny):
+    return client.add_extractor(other_tiny.folder).id
+
+
+def test_an_upgrade_under_traffic_fails_no_request_and_loses_no_example(client, newer, tiny):
+    acknowledged = [id_ for kind in (1, 2, 3) for id_ in client.teach(f"kind {kind}", photos(kind, 40)).example_ids]
+    done = threading.Event()
+
+    def teach():
+        for shot in itertools.takewhile(lambda _: not done.is_set(), itertools.count()):
+            acknowledged.extend(client.teach(f"late {shot % 2}", [photo(4 + shot % 2, shot)]).example_ids)
+
+    def classify():
+        answers = set()
+        while not done.is_set():
+            answers.add(client.classify(photo(2, 0)).label)
+        return answers
+
+    with ThreadPoolExecutor() as pool:
+        teaching, classifying = pool.submit(teach), pool.submit(classify)
+        try:
+            client.start_upgrade(newer, switch=True)
+            assert client.wait_for_upgrade().extractor == newer
+            client.roll_back()
+            assert client.wait_for_upgrade().extractor == tiny.identity
+            client.start_upgrade(newer, switch=True)
+            assert client.wait_for_upgrade().extractor == newer
+        finally:
+            done.set()
+    teaching.result()
+    assert classifying.result() == {"kind 2"}
+    assert len(acknowledged) > 120
+    assert sorted(example.id for example in client.examples()) == sorted(acknowledged)
+    assert client.classify(photo(4, 0)).label == "late 0"
+
+
+def test_the_old_extractor_answers_until_the_switch_and_again_after_a_rollback(client, taught, newer):
+    before = scores(client)
+    client.start_upgrade("tiny-1")
+    assert client.wait_for_upgrade().state == "ready"
+    preview = client.preview_upgrade()
+    assert (preview.before, preview.photos) == (client.report().accuracy, 15)
+    assert scores(client) == before
+    assert client.switch_extractor().state == "switched"
+    assert scores(client) != before
+    assert preview.after == client.report().accuracy
+    assert [client.classify(photo(kind, 9)).candidates[0].label for kind in (1, 2, 3)] == list(taught)
+    client.roll_back()
+    assert scores(client) == before
+    assert client.cancel_upgrade().state == "none"
+    with pytest.raises(Conflict):
+        client.roll_back()
+
+
+def test_corrections_reach_the_embeddings_of_both_extractors(server, client, taught, newer):
+    client.start_upgrade(newer)
+    client.wait_for_upgrade()
+    client.delete_example(taught["kind 1"].example_ids[0])
+    client.merge_class(taught["kind 3"].id, into=taught["kind 2"].id)
+    client.switch_extractor()
+    fresh = server.client()
+    fresh.teach("kind 1", photos(1)[1:])
+    fresh.teach("kind 2", photos(2) + photos(3))
+    fresh.start_upgrade(newer, switch=True)
+    fresh.wait_for_upgrade()
+    assert scores(client) == scores(fresh)
+
+
+def test_a_collection_without_photos_cannot_be_upgraded(client, taught, newer):
+    client.configure(keep_photos=False)
+    with pytest.raises(Conflict, match="15 examples have no stored photo"):
+        client.start_upgrade(newer)
+    assert client.upgrade_status().state == "none"
+
+
+def test_a_collection_whose_extractor_is_missing_says_so_and_can_be_upgraded(server, client, taught, newer, tmp_path):
+    client.export(tmp_path / "export.zip")
+    source = archive.Archive(tmp_path / "export.zip")
+    header = source.header.model_copy(update={"extractor": "0" * 16})
+    archive.write(tmp_path / "foreign.zip", header, source.classes.values(), source.examples())
+    orphan = server.client()
+    assert "extractors add" in orphan.import_(tmp_path / "foreign.zip").warnings[0]
+    for call in (lambda: orphan.classify(photo(1)), lambda: orphan.teach("a", photos(1))):
+        with pytest.raises(ExtractorMissing, match="newkind upgrade"):
+            call()
+    orphan.start_upgrade(newer, switch=True)
+    orphan.wait_for_upgrade()
+    assert orphan.classify(photo(1, 0)).label == "kind 1"

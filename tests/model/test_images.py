@@ -1,0 +1,156 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image, ImageCms
+
+from newkind import BadImage, TooLarge
+from newkind.model import images
+from newkind.model.framing import Preprocessing
+from tests.tiny import declared_png, encoded
+
+REAL = Path(__file__).parents[3] / "shared" / "data" / "images"
+FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]
+ROWS, COLUMNS = np.mgrid[:96, :128]
+SCENE = Image.fromarray(np.stack([ROWS * 255 // 95, COLUMNS * 2, (ROWS + COLUMNS) // 2], -1).astype(np.uint8))
+
+
+def seen(data, box=None):
+    return Preprocessing(size=64).pixels(images.load(data, "x.jpg", box), box).astype(float)
+
+
+def distance(first, second):
+    return np.abs(seen(first) - seen(second)).mean()
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_each_format_gives_the_same_picture(kind):
+    assert distance(encoded(SCENE, kind), encoded(SCENE)) < 3
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_cut_off_file_is_refused_by_name(kind):
+    data = encoded(Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)), kind)
+    for kept in (0.01, 0.1, 0.6, 0.9):
+        with pytest.raises(BadImage, match=r"x\.jpg"):
+            seen(data[: int(len(data) * kept)])
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF"])
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_photo_is_turned_upright(kind, orientation):
+    turns = "FLIP_LEFT_RIGHT ROTATE_180 FLIP_TOP_BOTTOM TRANSPOSE ROTATE_90 TRANSVERSE ROTATE_270"
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    lying = SCENE.transpose(Image.Transpose[turns.split()[orientation - 2]])
+    assert distance(encoded(lying, kind, exif=exif.tobytes()), encoded(SCENE)) < 3
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
+def test_a_photo_with_broken_camera_data_is_still_read(kind):
+    assert distance(encoded(SCENE, kind, exif=b"Exif\0\0nonsense"), encoded(SCENE)) < 3
+
+
+def test_cmyk_animations_and_mpo_give_their_first_picture():
+    moving = [
+        encoded(SCENE.copy(), kind, save_all=True, append_images=[Image.new("RGB", SCENE.size)])
+        for kind in ["MPO", "GIF", "WEBP", "PNG", "TIFF"]
+    ]
+    assert all(distance(data, encoded(SCENE)) < 3 for data in [encoded(SCENE.convert("CMYK"), "JPEG"), *moving])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "gain", "offset"), [("<u2", 257, 0), (">u2", 2, 300), ("<i4", 9, -70), ("<f4", 1e-4, 0.2)]
+)
+def test_deep_grey_is_spread_over_the_range(dtype, gain, offset):
+    grey = np.asarray(SCENE)[..., 0]
+    deep = Image.fromarray((grey.astype(float) * gain + offset).astype(dtype))
+    assert distance(encoded(deep, "TIFF"), encoded(Image.fromarray(grey))) == 0
+
+
+def test_a_hot_pixel_does_not_darken_deep_grey():
+    grey = np.asarray(SCENE)[..., 0]
+    deep = grey.astype(np.uint16) * 2 + 300
+    deep[0, 0] = 65535
+    assert distance(encoded(Image.fromarray(deep)), encoded(Image.fromarray(grey))) == 0
+
+
+@pytest.mark.parametrize(("dtype", "gain", "contrast"), [("<u2", 257, 8), ("<u2", 256, 2), ("<f4", 1 / 255, 2)])
+def test_a_dull_picture_keeps_its_tones_at_any_depth(dtype, gain, contrast):
+    dull = np.asarray(SCENE)[..., 0] // contrast + 40
+    deep = Image.fromarray((dull.astype(float) * gain).astype(dtype))
+    assert distance(encoded(deep, "TIFF"), encoded(Image.fromarray(dull))) < 1
+
+
+@pytest.mark.parametrize(("kind", "size"), [("PNG", 128), ("PNG", 1300), ("TIFF", 128), ("WEBP", 128)])
+def test_pixels_hidden_under_transparency_never_count(kind, size):
+    def hiding(colour):
+        pixels = np.array(SCENE.resize((size, size)).convert("RGBA"))
+        pixels[:, 1::3] = (*colour, 0)
+        return encoded(Image.fromarray(pixels), kind, lossless=True, exact=True, compress_level=1)
+
+    assert distance(hiding((255, 0, 0)), hiding((0, 0, 255))) == 0
+
+
+def test_a_palette_or_colour_key_is_transparent_too():
+    for mode, key in [("P", 0), ("L", 0), ("RGB", (0, 0, 0))]:
+        assert seen(encoded(Image.new(mode, (9, 9)), transparency=key)).min() == 255
+
+
+def test_a_colour_profile_is_applied():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = profile.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
+    stored = Image.fromarray(np.asarray(SCENE)[..., ::-1])
+    assert distance(encoded(stored, icc_profile=swapped), encoded(SCENE)) < 1
+    assert distance(encoded(SCENE, icc_profile=b"broken"), encoded(SCENE)) == 0
+
+
+def test_a_small_box_in_a_large_photo_keeps_its_detail():
+    stripes = np.zeros((3000, 4000), np.uint8)
+    stripes[:, np.arange(4000) % 16 < 8] = 255
+    data, box = encoded(Image.fromarray(stripes), "JPEG"), (0.5, 0.5, 0.52, 0.53)
+    assert seen(data, box).std() > 90
+    assert seen(images.stored_copy(images.load(data, "", box), box), box).std() > 90
+
+
+@pytest.mark.parametrize("size", [(1, 1), (1, 3000), (3000, 2), (10_000, 10_000)])
+def test_any_size_up_to_a_hundred_megapixels_is_taken(size):
+    data = encoded(Image.new("L", size, 90), "JPEG")
+    assert seen(data).mean() == pytest.approx(90, abs=1)
+    assert seen(images.stored_copy(images.load(data, ""))).mean() == pytest.approx(90, abs=1)
+
+
+def test_a_declared_size_past_the_limit_is_refused_before_decoding():
+    with pytest.raises(TooLarge, match="40,000 × 40,000"):
+        seen(declared_png(40_000, 40_000))
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"%PDF-1.7", b"<svg/>", b"%!PS-Adobe-3.0 EPSF-3.0", encoded(SCENE, "ICO")], ids=len
+)
+def test_only_ordinary_raster_formats_are_opened(data):
+    with pytest.raises(BadImage, match=r"x\.jpg is (empty|not a picture)"):
+        seen(data)
+
+
+@pytest.mark.filterwarnings("ignore")
+@settings(max_examples=150)
+@given(st.sampled_from([encoded(SCENE.reduce(4), kind) for kind in FORMATS]), st.integers(0, 400), st.integers(0, 255))
+def test_a_changed_byte_gives_a_picture_or_a_clear_error(data, place, value):
+    changed = bytearray(data)
+    changed[place % len(data)] = value
+    try:
+        assert seen(bytes(changed)).shape == (64, 64, 3)
+    except (BadImage, TooLarge) as error:
+        assert "x.jpg" in error.message
+
+
+@pytest.mark.skipif(not REAL.is_dir(), reason="needs the collection of real files")
+def test_real_files_of_every_kind_are_accepted():
+    paths = [path for path in REAL.rglob("*.*") if path.suffix != ".txt"]
+    assert len(paths) > 200
+    assert {seen(path.read_bytes()).shape for path in paths} == {(64, 64, 3)}
+    for twin, others in [("Landscape_1.jpg", "Landscape_*"), ("kimono.jpg", "kimono*.avif"), ("hopper.jpg", "hopper*")]:
+        assert max(distance(next(REAL.rglob(twin)).read_bytes(), p.read_bytes()) for p in REAL.rglob(others)) < 4

@@ -1,0 +1,139 @@
+"""Starting and stopping."""
+
+import json
+import shutil
+import signal
+import socket
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+import psutil
+import pytest
+import redis
+
+from newkind.model.bundle import BASE_CLASSES, Bundle
+from tests.servers import Server, eventually, newkind, own_redis
+from tests.tiny import photo, photos, scores
+
+
+def gone(processes):
+    return not psutil.wait_procs(processes, timeout=0)[1] or all(
+        not each.is_running() or each.status() == psutil.STATUS_ZOMBIE for each in processes
+    )
+
+
+def test_every_way_of_stopping_leaves_nothing_running_and_changes_no_answer(tmp_path, tiny):
+    before, port = None, 0
+    for number in (signal.SIGKILL, signal.SIGINT, signal.SIGTERM):
+        with Server(tmp_path, "--model", tiny.folder, "--port", port, "--workers", 1) as server:
+            client, port = server.client("default"), urlsplit(server.url).port
+            if before is None:
+                client.teach("a", photos(1))
+                client.teach("b", photos(2))
+                before = scores(client)
+            assert scores(client) == before
+            started, private = server.processes(), Path(server.processes("jvm")[0].cwd())
+            server.process.send_signal(number)
+            assert server.process.wait(60) == (-number if number == signal.SIGKILL else 0)
+            eventually(lambda started=started, private=private: gone(started) and not private.exists())
+            assert list(server.work.iterdir()) == []
+
+
+def test_a_stop_finishes_the_request_in_flight(tmp_path, tiny):
+    with Server(tmp_path, "--model", tiny.folder, "--engine", "local") as server:
+        server.client("default").teach("a", photos(1))
+        address, body = ("127.0.0.1", urlsplit(server.url).port), photo(1, 9)
+        with socket.create_connection(address) as upload:
+            head = f"POST /v1/classify HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+            upload.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+            assert b"100 Continue" in upload.recv(999)
+            server.process.terminate()
+            eventually(lambda: not server.is_ready())
+            upload.sendall(body)
+            assert b'"label":"a"' in upload.makefile("rb").read()
+
+
+def test_only_the_owner_can_reach_redis_and_the_workers(torchserve_server):
+    server = torchserve_server
+    private = Path(server.processes("jvm")[0].cwd())
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (private, server.data)} == {0o700}
+    assert server.redis().config_get("port", "appendfsync", "appendonly") == {
+        "port": "0",
+        "appendfsync": "always",
+        "appendonly": "yes",
+    }
+    ports = [c.laddr for p in server.processes() for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
+    assert {address.ip.removeprefix("::ffff:") for address in ports} == {"127.0.0.1"}
+    token = json.loads((private / "key_file.json").read_text())["inference"]["key"]
+    with httpx.Client(transport=httpx.HTTPTransport(uds=str(private / "torchserve.sock"))) as direct:
+        url = "http://localhost/predictions/newkind"
+        assert "Token" in direct.put(url, content=photo(1)).text
+        assert direct.put(url, content=photo(1), headers={"Authorization": f"Bearer {token}"}).status_code == 401
+
+
+def test_base_classes_arrive_once(tmp_path, tiny, client, taught):
+    folder = shutil.copytree(tiny.folder, tmp_path / "bundle")
+    client.export(folder / BASE_CLASSES)
+    Bundle.seal(folder, tiny.manifest)
+    with Server(tmp_path, "--model", folder, "--engine", "local") as server:
+        assert scores(server.client("default")) == scores(client)
+        server.client("default").delete_class(taught["kind 1"].id)
+    with Server(tmp_path, "--model", folder, "--engine", "local") as server:
+        assert [(each.label, each.examples) for each in server.client("default").classes()] == [
+            ("kind 2", 5),
+            ("kind 3", 5),
+        ]
+
+
+def test_each_obstacle_to_starting_gets_one_clear_line(tmp_path, tiny, local_server):
+    damaged = shutil.copytree(tiny.folder, tmp_path / "damaged")
+    (damaged / "model.onnx").write_bytes(b"short")
+    with (
+        own_redis(tmp_path / "evicting", "--maxmemory-policy", "allkeys-lru") as (evicting, _),
+        own_redis(tmp_path / "newer") as (newer, _),
+        own_redis(tmp_path / "locked", "--requirepass", "right") as (locked, _),
+    ):
+        redis.Redis(port=newer).set("newkind:format", 2)
+        obstacles = {
+            "another --port": ["--port", urlsplit(local_server.url).port],
+            "in use by another newkind": ["--data-dir", local_server.data],
+            "model.onnx is missing or changed": ["--model", damaged],
+            "noeviction": ["--redis-url", f"redis://127.0.0.1:{evicting}"],
+            "Upgrade newkind": ["--redis-url", f"redis://127.0.0.1:{newer}"],
+            "refused the user or password": ["--redis-url", f"redis://:hunter2@127.0.0.1:{locked}"],
+            "malformed": ["--redis-url", "redis://:hunter2/@127.0.0.1"],
+        }
+
+        def start(numbered):
+            usual = ["--port", 0, "--data-dir", tmp_path / str(numbered[0]), "--model", tiny.folder]
+            return newkind("serve", *usual, *numbered[1])
+
+        with ThreadPoolExecutor(2) as pool:
+            for advice, done in zip(obstacles, pool.map(start, enumerate(obstacles.values())), strict=True):
+                assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+                assert advice in done.stderr
+                assert "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/readyz", "/docs", "/openapi.json"])
+def test_the_fixed_routes_answer(http, path):
+    assert http.get(path).status_code == 200
+
+
+def test_requests_show_in_the_metrics_and_the_log(server, http, taught):
+    def count(sample):
+        return sum(
+            float(line.split()[-1]) for line in http.get("/metrics").text.splitlines() if line.startswith(sample)
+        )
+
+    samples = ['newkind_answers_total{answer="unknown"}', 'newkind_stage_seconds_count{stage="embed"}']
+    samples += ['newkind_requests_total{route="POST /v1/classify",status="200"}']
+    before = list(map(count, samples))
+    reply = http.post("/v1/classify", content=photo(4))
+    assert [count(sample) - earlier for sample, earlier in zip(samples, before, strict=True)] == [1, 1, 1]
+    assert count("newkind_classes ") >= 3
+    (entry,) = [json.loads(line) for line in server.log.splitlines() if reply.headers["x-request-id"] in line]
+    assert (entry["route"], entry["status"]) == ("POST /v1/classify", 200)

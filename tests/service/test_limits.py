@@ -1,0 +1,97 @@
+import resource
+import signal
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from newkind import InvalidInput, TooLarge, limits
+from tests.servers import Server
+from tests.tiny import declared_png, form, photo
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, tiny):
+    """Its API and its worker may each grow by 100 MB at most."""
+    with Server(
+        tmp_path_factory.mktemp("limits"),
+        "--model",
+        tiny.folder,
+        "--workers",
+        1,
+        "--queue",
+        4,
+        env={"MALLOC_ARENA_MAX": "1"},
+    ) as server:
+        for process in server.processes("api") + server.processes("worker") if sys.platform == "linux" else []:
+            cap = process.memory_info().data + 100 * limits.MB
+            process.rlimit(resource.RLIMIT_DATA, (cap, cap))
+        yield server
+
+
+def opened(server, headers: str) -> socket.socket:
+    connection = socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=20)
+    connection.sendall(f"POST /v1/classify HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n".encode())
+    return connection
+
+
+def test_a_small_file_that_declares_a_huge_picture_is_refused(client, taught):
+    with pytest.raises(TooLarge, match="megapixels"):
+        client.classify(declared_png(40_000, 40_000))
+
+
+def test_a_declared_length_past_the_limit_is_refused_before_any_of_it_is_sent(server):
+    with opened(server, f"Content-Length: {limits.REQUEST_BYTES + 1}") as connection:
+        assert b" 413 " in connection.recv(999)
+
+
+def test_a_chunked_upload_is_refused_at_the_limit(http):
+    reply = http.post("/v1/classify", content=(bytes(limits.MB) for _ in range(limits.REQUEST_BYTES // limits.MB + 1)))
+    assert (reply.status_code, reply.json()["error"]["code"]) == (413, "too_large")
+    reply = http.patch("/v1/classes/x", content=iter([b" " * limits.JSON_BYTES, b"{}"]))
+    assert (reply.status_code, reply.json()["error"]["code"]) == (413, "too_large")
+
+
+def test_photos_labels_and_metadata_have_limits(http, client):
+    reply = http.post("/v1/classes", data={"label": "a"}, files=form(*[b"x"] * (limits.PHOTOS_PER_REQUEST + 1)))
+    assert reply.status_code == 413
+    reply = http.post("/v1/classes", data={"label": "a" * (limits.LABEL_CHARACTERS + 1)}, files=form(photo(1)))
+    assert (reply.status_code, "limit" in reply.text) == (400, True)
+    with pytest.raises(InvalidInput, match="limit"):
+        client.teach("a", [photo(1)], metadata={"notes": "x" * limits.METADATA_BYTES})
+    assert client.teach("é" * limits.LABEL_CHARACTERS, [photo(1)]).examples == 1
+
+
+def test_a_form_that_is_cut_off_teaches_nothing(http, client):
+    request = http.build_request("POST", "/v1/classes", data={"label": "a"}, files=form(photo(1), photo(2)))
+    body = request.read()
+    cut = body[: body.rindex(b"Content-Disposition")]
+    reply = http.post("/v1/classes", content=cut, headers={"Content-Type": request.headers["content-type"]})
+    assert (reply.status_code, client.classes()) == (400, [])
+
+
+def test_slow_uploaders_hold_up_no_one(server, client, taught):
+    with ExitStack() as stalled:
+        for _ in range(60):
+            stalled.enter_context(opened(server, "Content-Length: 9999")).sendall(b"x")
+        assert client.classify(photo(1, 9)).label == "kind 1"
+
+
+def test_overload_gets_429_with_retry_after(server, collection, taught):
+    def send(_):
+        return httpx.post(f"{server.url}/v1/classify", params={"collection": collection}, content=photo(1), timeout=60)
+
+    (worker,) = server.processes("worker")
+    worker.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(10) as pool:
+        try:
+            replies = as_completed([pool.submit(send, n) for n in range(10)])
+            refused = [next(replies).result() for _ in range(4)]  # Two are with the worker, and four may wait.
+        finally:
+            worker.send_signal(signal.SIGCONT)
+        assert {(reply.status_code, reply.headers["retry-after"]) for reply in refused} == {(429, "2")}
+        assert [reply.result().status_code for reply in replies] == [200] * 6
