@@ -1,5 +1,6 @@
 """From an embedding to an answer: the nearest prototype in a whitened space, how sure that is, or unknown."""
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -10,13 +11,15 @@ from newkind.model.calibration import fit_sharpness, probabilities
 from newkind.model.evidence import NEGATIVES, SAMPLE, TINY, Evidence, Flags, Indices, dots, unit
 from newkind.model.framing import Floats
 from newkind.model.holdout import hold_out
-from newkind.model.unknown import Gate, Negatives, is_blank, strangeness
+from newkind.model.unknown import Gate, Negatives, is_blank
 from newkind.model.whitening import Whitening, discounts
 
 __all__ = ["NEGATIVES", "SAMPLE", "Answer", "Evidence", "Flags", "Head", "Indices", "unit"]
 
 _RECALL = 0.25
 """An example decides by itself when a photo is nearer to it than this share of the way to the best prototype."""
+_SAME_PHOTO = 0.25
+"""Within this share of the twin radius of an example, a photo is that example, perhaps saved again."""
 _EXCLUDED_ODDS = 0.1
 """How much a request that leaves a class out lowers that class's odds."""
 _HALF_CONFIDENCE = 3.5
@@ -64,7 +67,25 @@ class Head:
 
     def distances(self, embeddings: Floats) -> Floats:
         """(n, c), above zero, for (n, d) embeddings. The nearest class is the answer."""
-        return self._measure(embeddings)[0]
+        return self.recall(embeddings, self.prototype_distances(embeddings))
+
+    def prototype_distances(self, embeddings: Floats) -> Floats:
+        """`distances` before any single example has had its say."""
+        return self.whitening.distances(embeddings, self.evidence.means, self.squares) * discounts(self.distinct)
+
+    def recall(self, embeddings: Floats, distances: Floats) -> Floats:
+        """The prototype `distances`, with each photo that all but repeats an example drawn to that example's class.
+
+        One more example hardly moves a mean of hundreds, so this is what makes correcting an answer work at once.
+        """
+        evidence = self.evidence
+        to_best = np.maximum(1 - dots(embeddings, unit(evidence.means[distances.argmin(1)])), TINY)
+        ratios = np.maximum(1 - embeddings @ evidence.sample.T, TINY) / (_RECALL * to_best[:, None])
+        photos, examples = np.nonzero(ratios < 1)
+        recalled = distances.copy()
+        drawn = distances.min(1)[photos] * ratios[photos, examples]
+        np.minimum.at(recalled, (photos, evidence.sample_classes[examples]), np.maximum(drawn, TINY))
+        return recalled
 
     def answer(
         self, embedding: Floats, *, top_k: int, allowed: Indices | None = None, answer_rate: float = 0.95
@@ -73,47 +94,33 @@ class Head:
 
         `answer_rate`, from 0.5 to 1, is the share of photos of taught classes that should be known.
         """
-        (distances,), (nearest_example,) = self._measure(embedding[None])
+        evidence, distances = self.evidence, self.distances(embedding[None])[0]
         among = np.arange(len(distances)) if allowed is None else np.unique(allowed)
-        count = min(top_k, len(among))
-        best = among[np.argpartition(distances[among], count - 1)[:count]]
-        best = best[np.lexsort((best, distances[best]))]
-        first = best[0]
-        similarities = np.clip(unit(self.evidence.means[best]) @ embedding, -1, 1)
+        best = _nearest(distances, among, top_k)
+        first = int(best[0])
+        similarities = np.clip(unit(evidence.means[best]) @ embedding, -1, 1)
 
         shares = probabilities(distances, self.sharpness)
         inside = float(shares[among].sum())
         outside = _EXCLUDED_ODDS * max(0, 1 - inside)
 
-        strange = float(strangeness(distances) + np.log(distances[first] / distances.min()))
-        excess = self.gate.excess(strange, 1 - float(similarities[0]), float(self.distinct[first]))
-        taught = bool(np.any(nearest_example[self.evidence.sample_classes == first] < self.radius / 4))
+        if np.any(evidence.sample[evidence.sample_classes == first] @ embedding > 1 - _SAME_PHOTO * self.radius):
+            excess = -math.inf
+        elif is_blank(embedding, evidence.means[first], evidence.references, self.radius):
+            excess = math.inf
+        else:
+            excess = self.gate.excess(distances, first, float(similarities[0]), float(self.distinct[first]))
+        negative = self.negatives.distance(embedding, self.whitening)
         known = answer_rate >= 1 or (
-            inside >= outside
-            and distances[first] < self.negatives.distance(embedding, self.whitening)
-            and (
-                taught
-                or (
-                    excess <= NormalDist().inv_cdf(answer_rate)
-                    and not is_blank(embedding, self.evidence.means[first], self.evidence.references, self.radius)
-                )
-            )
+            excess <= NormalDist().inv_cdf(answer_rate) and inside >= outside and distances[first] < negative
         )
-        belongs = 1 if taught else NormalDist().cdf(_HALF_CONFIDENCE - excess)
+        belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess)
+        belongs *= float(probabilities(np.array([distances[first], negative]), self.sharpness)[0])
         return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, bool(known))
 
-    def _measure(self, embeddings: Floats) -> tuple[Floats, Floats]:
-        """(n, c) distances to the classes, and (n, s) plain cosine distances to the sampled examples.
 
-        One more example hardly moves a mean of hundreds, so a photo that all but repeats an example is drawn to that
-        example's class. That is what makes correcting a wrong answer work at once.
-        """
-        evidence = self.evidence
-        distances = self.whitening.distances(embeddings, evidence.means, self.squares) * discounts(self.distinct)
-        to_examples = np.maximum(1 - embeddings @ evidence.sample.T, TINY)
-        to_best = np.maximum(1 - dots(embeddings, unit(evidence.means[distances.argmin(1)])), TINY)
-        ratios = to_examples / (_RECALL * to_best[:, None])
-        photos, examples = np.nonzero(ratios < 1)
-        recalled = np.maximum(distances.min(1)[photos] * ratios[photos, examples], TINY)
-        np.minimum.at(distances, (photos, evidence.sample_classes[examples]), recalled)
-        return distances, to_examples
+def _nearest(distances: Floats, among: Indices, count: int) -> Indices:
+    """The `count` nearest classes in order, without sorting them all."""
+    if count < len(among):
+        among = among[distances[among] <= np.partition(distances[among], count - 1)[count - 1]]
+    return among[np.argsort(distances[among], kind="stable")[:count]]

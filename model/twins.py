@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from newkind.model.evidence import TINY, Evidence, Indices, members, unit
+from newkind.model.evidence import TINY, Evidence, Indices, members
 from newkind.model.framing import Floats
 
 _RADIUS = 0.045
 _RADIUS_IN_SPANS = 0.1
-_CHUNK = 256
+_CHAIN = 2.5
 
 
 def span(means: Floats, references: Floats) -> float:
@@ -36,17 +36,23 @@ def distinct_counts(evidence: Evidence, radius: float) -> Floats:
 
 
 def bursts(embeddings: Floats, classes: Indices, radius: float) -> Indices:
-    """(n,): for each of (n, d) examples, the first example of its class that a chain of twins links it to."""
+    """(n,): for each of (n, d) examples, the first example of its class that a chain of twins links it to.
+
+    A chain ends a few radii from its start, or it would run through the whole of a densely sampled class.
+    """
     first = np.arange(len(classes))
     for rows in members(classes):
-        examples = unit(embeddings[rows])
+        examples = embeddings[rows]
         free = np.ones(len(rows), bool)
         for start in range(len(rows)):
-            frontier = np.array([start] if free[start] else [], np.intp)
+            if not free[start]:
+                continue
             free[start] = False
-            while len(frontier):
-                reached = np.flatnonzero(free & (examples[frontier[:_CHUNK]] @ examples.T > 1 - radius).any(0))
-                free[reached] = False
-                first[rows[reached]] = rows[start]
-                frontier = np.concatenate([frontier[_CHUNK:], reached])
+            chain, around = [start], np.flatnonzero(free & (examples @ examples[start] > 1 - _CHAIN * radius))
+            for link in chain:
+                joined = examples[around] @ examples[link] > 1 - radius
+                chain.extend(around[joined].tolist())
+                around = around[~joined]
+            free[chain] = False
+            first[rows[chain]] = rows[start]
     return first

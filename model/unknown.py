@@ -11,61 +11,86 @@ from newkind.model.framing import Floats
 from newkind.model.holdout import Holdout
 from newkind.model.whitening import Whitening, discounts
 
+_NORMAL = NormalDist()
 _RIVALS = 4
-_CONTRAST = 0.5
-_HALF_TRUST = 8
-"""With this many held-out examples, they count as much as the prior."""
-_MOST_TRUST = 0.9
+_CONTRAST = 0.7
+_HALF_TRUST = 4
+"""With this many held-out examples, they count about as much as the prior."""
+_TRUST_IN_AMBIGUITY = 0.9
+_TRUST_IN_REMOTENESS = 0.75
+"""The prior always keeps a share, since examples are often more like each other than later photos are like them."""
 _PRIOR_REACH = 0.53
 _PRIOR_SPREAD = 0.3
-_UPPER = 0.9
+_PRIOR_SLACK = 0.5
 _BLANK_RATIO = 0.7
 _PLAIN_RADII = 2.5
 _NEIGHBOURS = 5
-_NEGATIVE_MARGIN = 1.05
-
-
-def strangeness(nearest: Floats) -> Floats:
-    """(...,) from (..., c) distances: the log of the least, set against the next few.
-
-    An untaught lookalike is about as near to several classes, while a true match stands out.
-    """
-    count = min(_RIVALS + 1, nearest.shape[-1])
-    least = np.sort(np.partition(nearest, count - 1)[..., :count])
-    strange: Floats = np.log(least[..., 0]) - (_CONTRAST * np.log(least[..., 1:].mean(-1)) if count > 1 else 0)
-    return strange
+_NEGATIVE_MARGIN = 1.3
+"""Negatives must be this much nearer than the class: they are many, and one of them is often near by chance."""
 
 
 @dataclass(frozen=True)
-class Gate:
-    """How strange the photos of taught classes are: by held-out examples, and by a prior where those are few."""
+class _Usual:
+    """What held-out examples say of some measure, and how far that outweighs the prior."""
 
     middle: float
     spread: float
     trust: float
-    """The weight of `middle` and `spread` against the prior."""
+
+    @classmethod
+    def of(cls, values: Floats, most_trust: float) -> "_Usual":
+        """Goes by quantiles, which a few mislabelled examples do not move. Few values get a wider spread."""
+        if not (count := len(values)):
+            return cls(0, 0, 0)
+        middle, upper = np.quantile(values, [0.5, 0.9]).tolist()
+        spread = (upper - middle) / _NORMAL.inv_cdf(0.9) * (1 + 3 / count)
+        return cls(middle, spread, most_trust * count / (count + _HALF_TRUST))
+
+    def excess(self, value: float, prior: float) -> float:
+        prior_weight = (1 - self.trust) * _PRIOR_SPREAD
+        return (self.trust * (value - self.middle) + prior_weight * prior) / (self.trust * self.spread + prior_weight)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Two ways to be unknown: remote from every class, or about as near to several, as an untaught lookalike is."""
+
+    remoteness: _Usual
+    ambiguity: _Usual
     reach: float
     """The prior: the plain cosine distance from a lone example within which 95% of its class's photos lie."""
 
     @classmethod
     def fit(cls, holdout: Holdout, span: float) -> "Gate":
-        reach = min(_PRIOR_REACH * math.sqrt(span), 0.8 * span)
-        if not (count := len(holdout.classes)):
-            return cls(0, 0, 0, reach)
-        middle, upper = np.quantile(strangeness(holdout.distances), [0.5, _UPPER]).tolist()
-        spread = (upper - middle) / NormalDist().inv_cdf(_UPPER)
-        return cls(middle, spread, _MOST_TRUST * count / (count + _HALF_TRUST), reach)
-
-    def excess(self, strange: float, plain: float, count: float) -> float:
-        """How many standard deviations stranger a photo is than the usual photo of a taught class.
-
-        `plain` is its plain cosine distance to the class's mean, of `count` distinct examples.
-        """
-        prior = math.log(max(plain, TINY) / (self.reach * (1 + 1 / count) / 2))
-        prior += NormalDist().inv_cdf(0.95) * _PRIOR_SPREAD
-        return (self.trust * (strange - self.middle) + (1 - self.trust) * prior) / (
-            self.trust * self.spread + (1 - self.trust) * _PRIOR_SPREAD
+        remoteness = np.log(holdout.distances.min(1))
+        return cls(
+            _Usual.of(remoteness, _TRUST_IN_REMOTENESS),
+            _Usual.of(remoteness - _contrast(holdout.distances), _TRUST_IN_AMBIGUITY),
+            min(_PRIOR_REACH * math.sqrt(span), 0.8 * span),
         )
+
+    def excess(self, distances: Floats, index: int, similarity: float, count: float) -> float:
+        """By how many standard deviations a photo fits the class `index` worse than photos usually fit their own.
+
+        `distances` is (c,). `similarity` is the plain cosine to the class's mean, of `count` distinct examples.
+        """
+        # Photos that lie at some cosine to each other lie at a higher one to the mean of several.
+        pairwise = 1 - self.reach
+        limit = 1 - pairwise / math.sqrt(pairwise + self.reach / count)
+        prior = math.log(max(1 - similarity, TINY) / max(limit, TINY)) / _PRIOR_SPREAD + _NORMAL.inv_cdf(0.95)
+        remoteness = math.log(distances[index])
+        # What the prior finds near is not remote, however tight the examples are.
+        remote = min(self.remoteness.excess(remoteness, prior), prior + _PRIOR_SLACK)
+        return max(remote, self.ambiguity.excess(remoteness - float(_contrast(distances)), prior))
+
+
+def _contrast(distances: Floats) -> Floats:
+    """(...,) from (..., c): a share of the log distance to the runners-up."""
+    count = min(_RIVALS, distances.shape[-1] - 1)
+    if not count:
+        return np.zeros(distances.shape[:-1], np.float32)
+    contrast: Floats = _CONTRAST * np.log(np.partition(distances, [0, count])[..., 1 : count + 1].mean(-1))
+    return contrast
 
 
 def is_blank(embedding: Floats, mean: Floats, references: Floats, radius: float) -> bool:
