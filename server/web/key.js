@@ -1,0 +1,39 @@
+// The key: where it is kept, and asking for one.
+
+import { h } from "./dom.js";
+import { field, toggle } from "./parts/controls.js";
+import { ask } from "./parts/dialogs.js";
+
+const ENTRY = "newkind.key";
+let asking = null;
+
+export const storedKey = () => sessionStorage.getItem(ENTRY) ?? localStorage.getItem(ENTRY);
+
+export function forgetKey() {
+  sessionStorage.removeItem(ENTRY);
+  localStorage.removeItem(ENTRY);
+}
+
+/** Resolves to whether a key was given. Requests that are refused together share one prompt. */
+export function askForKey(reason) {
+  asking ??= prompt(reason).finally(() => (asking = null));
+  return asking;
+}
+
+function prompt(reason) {
+  const key = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
+  const lasting = h("input", { type: "checkbox" });
+  return ask({
+    title: "Enter a key",
+    body: [
+      h("p", {}, reason),
+      field("Key", key, "An admin makes one with the command newkind keys create."),
+      toggle("Remember it on this device", lasting, "Otherwise it is forgotten when this tab closes."),
+    ],
+    verb: "Continue",
+    submit() {
+      forgetKey();
+      (lasting.checked ? localStorage : sessionStorage).setItem(ENTRY, key.value.trim());
+    },
+  });
+}

@@ -1,0 +1,11 @@
+// Photos that can be ticked.
+
+import { h } from "../dom.js";
+
+export function tile({ id, name }, thumbnail, { checked = false, caption = true } = {}) {
+  const box = h("input", { type: "checkbox", value: id, checked, "aria-label": name });
+  return h("label.tile", { title: name }, box, thumbnail, caption && h("small", {}, name));
+}
+
+/** The checkboxes of the ticked tiles. */
+export const ticked = (grid) => [...grid.querySelectorAll(".tile input:checked")];
