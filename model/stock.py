@@ -10,7 +10,7 @@ from newkind.errors import BadBundle, CannotStart, InvalidInput, NewerFormat
 from newkind.model.bundle import Bundle
 from newkind.paths import cache_dir
 
-STOCK = ("dinov2-small", "dinov2-base", "resnet18")
+STOCK = ("dinov2-small", "dinov2-small-182", "dinov2-base", "resnet18")
 DEFAULT = "dinov2-small"
 
 

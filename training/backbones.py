@@ -18,8 +18,6 @@ from newkind.training import hub, resnet12
 Activations = tuple[Tensor, ...]
 """What one block hands to the next. Each tensor has one row a photo; only those of floating type may be cast."""
 
-_POOLED_BLOCKS = (4, 8, 11)
-"""Counted from 1, of 12. Pooling the last would cost its patches, which the class token does not need."""
 _POOLED_WEIGHT = 1.4
 
 
@@ -32,6 +30,7 @@ class Recipe:
 
 RECIPES = {
     "dinov2-small": Recipe(hub.DINOV2_SMALL, 224),
+    "dinov2-small-182": Recipe(hub.DINOV2_SMALL, 182),
     "dinov2-base": Recipe(hub.DINOV2_BASE, 224),
     "resnet18": Recipe(hub.RESNET18, 224),
     "resnet12": Recipe(None, 84),
@@ -68,7 +67,8 @@ class Backbone(nn.Module, ABC):
 
     def front(self, pixels: Tensor, k: int) -> Activations:
         """All but the last k blocks. `pixels` may also be floats from 0 to 255, as after mixup."""
-        activations = self._enter(((pixels.float() - self.mean) / self.std).permute(0, 3, 1, 2))
+        planes = pixels.permute(0, 3, 1, 2).float()
+        activations = self._enter((planes - self.mean.view(3, 1, 1)) / self.std.view(3, 1, 1))
         return self._through(activations, range(self.depth - k))
 
     def back(self, activations: Activations, k: int) -> tuple[Tensor, Tensor]:
@@ -145,15 +145,19 @@ class Transformer(Backbone):
     lookalikes apart. Activations are the tokens (n, 1 + h·w, p) and the sum of what has been pooled so far (n, p).
     """
 
-    pooling = f"class token; {_POOLED_WEIGHT} × centre of blocks {_POOLED_BLOCKS}"
     centre: Tensor
 
     def __init__(self, name: str, source: hub.Source | None, preprocessing: Preprocessing, network: Any) -> None:
         super().__init__(name, source, preprocessing)
+        if preprocessing.size % (patch := network.patch_embed.patch_size[0]):
+            raise InvalidInput(f"{name} needs a size that is a multiple of {patch}, not {preprocessing.size}.")
         self.patcher, self.norm = network.patch_embed, network.norm
         self.class_token, self.positions = network.cls_token, network.pos_embed
         self.blocks = nn.ModuleList(network.blocks)
         self.dimension, self.patch_dimension = 2 * network.embed_dim, network.embed_dim
+        # Counted from 1. Pooling the last block would cost its patches, which the class token does not need.
+        self.pooled_blocks = (self.depth // 3, 2 * self.depth // 3, self.depth - 1)
+        self.pooling = f"class token; {_POOLED_WEIGHT} × centre of blocks {self.pooled_blocks}"
         bell = torch.exp(-2 * torch.linspace(-1, 1, self.patcher.grid_size[0]) ** 2)
         weights = functional.pad(torch.outer(bell, bell).flatten(), (1, 0))
         self.register_buffer("centre", weights[None] / weights.sum(), persistent=False)
@@ -172,7 +176,7 @@ class Transformer(Backbone):
         tokens, pooled = activations
         for index in blocks:
             tokens = self.blocks[index](tokens)
-            if index + 1 in _POOLED_BLOCKS:
+            if index + 1 in self.pooled_blocks:
                 pooled = pooled + functional.normalize((self.centre @ self.norm(tokens))[:, 0], dim=-1)
         return tokens, pooled
 

@@ -1,0 +1,122 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from newkind.errors import BadBundle, CannotStart
+from newkind.model import cores, probes, references, stock
+from newkind.model.bundle import GRAPH, Bundle
+from newkind.model.extractor import Extractor
+from tests.tiny import DIMENSION, tiny_bundle
+
+SMALL = probes.pictures(32, range(100, 107))
+LARGE = probes.pictures(224, range(100, 104))
+
+
+@pytest.fixture(scope="module")
+def default():
+    return Extractor(stock.prepare(), device="cpu", threads=2)
+
+
+def test_embeddings_are_unit_rows_in_the_order_of_the_photos(tiny):
+    extractor = Extractor(tiny, device="cpu")
+    embeddings = extractor.embed(SMALL)
+    expected = onnxruntime.InferenceSession(tiny.folder / GRAPH).run(["embedding"], {"pixels": SMALL})[0]
+    assert embeddings.dtype == np.float32
+    np.testing.assert_allclose(embeddings, expected, atol=1e-6)
+    assert (extractor.provider, extractor.variant) == ("CPUExecutionProvider", "float32")
+
+
+def test_no_photos_give_no_embeddings(tiny):
+    assert Extractor(tiny).embed(SMALL[:0]).shape == (0, DIMENSION)
+
+
+def test_the_default_extractor_runs_in_int8_close_to_float32(default):
+    plain = Extractor(default.bundle, device="cpu", precision="float32", threads=1)
+    assert (default.variant, plain.variant) == ("int8", "float32")
+    cosines = np.sum(default.embed(LARGE) * plain.embed(LARGE), 1)
+    assert 0.995 < cosines.min() < 0.99999
+
+
+def test_an_embedding_is_the_same_alone_in_any_batch_and_from_any_thread(default):
+    alone = np.concatenate([default.embed(photo[None]) for photo in LARGE])
+    with ThreadPoolExecutor(3) as pool:
+        backwards, pair, first = pool.map(default.embed, [LARGE[::-1], LARGE[1:3], LARGE[:1]])
+    assert np.array_equal(backwards[::-1], alone)
+    assert np.array_equal(pair, alone[1:3])
+    assert np.array_equal(first, alone[:1])
+
+
+def test_patches_come_with_the_very_embedding_that_classifies(default):
+    embeddings, patches = default.embed_with_patches(LARGE[:2])
+    assert np.array_equal(embeddings, default.embed(LARGE[:2]))
+    assert patches.shape == (2, 16, 16, 384)
+
+
+def test_references_are_embedded_once_for_each_graph(tiny, other_tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("NEWKIND_CACHE_DIR", str(tmp_path))
+    for bundle in (tiny, other_tiny):
+        first, second = Extractor(bundle), Extractor(bundle)
+        assert np.array_equal(first.references, first.embed(references.pictures(32)))
+        second.embed = None
+        assert np.array_equal(second.references, first.references)
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(tiny, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NEWKIND_CACHE_DIR", str(tmp_path / "file"))
+    extractor = Extractor(tiny)
+    assert extractor.references.shape[1] == extractor.embed(SMALL[:1]).shape[1] == DIMENSION
+
+
+def test_work_on_the_cores_is_seen_for_as_long_as_anyone_is_at_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("NEWKIND_CACHE_DIR", str(tmp_path))
+    script = "from newkind.model import cores\nwith cores.in_use() as alone: print(alone, flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        assert other.stdout.readline() == b"True\n"
+        with cores.in_use() as alone:
+            assert not alone
+            other.kill()
+            other.wait()
+            with cores.in_use() as alone:
+                assert not alone
+    with cores.in_use() as alone:
+        assert alone
+
+
+def test_asking_for_a_gpu_that_is_not_there_is_an_error(tiny):
+    with pytest.raises(CannotStart, match=r"cuda:99 does not work here.*newkind\[gpu\]"):
+        Extractor(tiny, device="cuda:99")
+
+
+@pytest.mark.parametrize("option", [{"device": "tpu"}, {"device": "cuda:x"}, {"precision": "int4"}, {"threads": 0}])
+def test_a_mistaken_option_is_named(tiny, option):
+    with pytest.raises(CannotStart, match=str(*option.values())):
+        Extractor(tiny, **option)
+
+
+@pytest.mark.parametrize("device", ["auto", "cuda"])
+@pytest.mark.parametrize("content", [b"", b"not a graph", b"x" * 2**21, None], ids=["empty", "short", "long", "gone"])
+def test_a_graph_that_does_not_load_is_a_bad_bundle(tmp_path, device, content):
+    bundle = tiny_bundle(tmp_path)
+    (tmp_path / GRAPH).unlink()
+    if content is not None:
+        (tmp_path / GRAPH).write_bytes(content)
+    with pytest.raises(BadBundle, match="does not run"):
+        Extractor(bundle, device=device)
+
+
+def test_a_graph_that_belies_its_manifest_is_a_bad_bundle(tiny):
+    with pytest.raises(BadBundle, match=r"not float32 \(1, 7\)"):
+        Extractor(Bundle(tiny.folder, tiny.manifest.model_copy(update={"dimension": 7})))
+
+
+def test_a_later_start_imports_neither_torch_nor_onnx(default):
+    script = (
+        "import sys; from newkind.model import extractor, stock; extractor.Extractor(stock.prepare(), device='cpu');"
+        "print({'torch', 'onnx'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
