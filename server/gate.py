@@ -26,6 +26,13 @@ _BODY_LIMITS = {
     "/v1/import": limits.ARCHIVE_BYTES,
     "/v1/extractors": limits.BUNDLE_BYTES,
 }
+_ERROR_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    413: {"Connection": "close"},  # Otherwise the rest of the upload would still be read, however long it is.
+    429: {"Retry-After": "2"},
+    503: {"Retry-After": "1"},
+}
 _UNLOGGED = ("/healthz", "/readyz", "/metrics")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; media-src 'self' blob:; "
@@ -36,8 +43,7 @@ _SWAGGER_POLICY = "default-src 'self' 'unsafe-inline' data: blob:; frame-ancesto
 
 def error_response(error: NewkindError, status: int | None = None) -> Response:
     status = status or error.status
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "1"}}.get(status)
-    return Response(Failure.of(error).model_dump_json(), status, headers, "application/json")
+    return Response(Failure.of(error).model_dump_json(), status, _ERROR_HEADERS.get(status), "application/json")
 
 
 class Gate:

@@ -68,6 +68,8 @@ def _default_bundle(model: str | None, library: Library) -> Bundle:
     try:
         return library.get(identity).verify()
     except (BadBundle, ExtractorMissing):
+        if (spare := stock.cached()) and spare.identity == identity:
+            return library.add(spare)
         raise CannotStart(
             f"The default extractor's bundle {identity} is damaged or missing. Start once with --model and its "
             f"folder or its name, such as --model {stock.DEFAULT}, to put it back."

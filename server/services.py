@@ -27,6 +27,7 @@ def redis(data: Path, private: Path, lock: int) -> Child:
     data.mkdir(mode=0o700, exist_ok=True)
     options = {"port": "0", "unixsocket": str(private / REDIS_SOCKET), "unixsocketperm": "600", "save": ""}
     options |= {"appendonly": "yes", "appendfsync": "always", "logfile": "redis.log", "loglevel": "warning"}
+    options |= {"slowlog-max-len": "0"}  # It would keep pieces of deleted photos.
     words = [word for name, value in options.items() for word in (f"--{name}", value)]
     return Child("Redis", [REDIS.find(), *words], data, descriptors=[lock], grace_seconds=60)
 

@@ -49,12 +49,12 @@ class Mirror:
     def __init__(self, sample_size: int, negatives_size: int) -> None:
         self._sizes = sample_size, negatives_size
         self._snapshot: Snapshot | None = None
-        self._loaded: tuple[str, Space] | None = None
+        self._version: str | None = None
         self._classes: dict[str, tuple[ClassRecord, Floats]] = {}
 
     def catch_up(self, tx: Transaction) -> Snapshot:
         """The collection at the transaction's version. `contents` stays the same object while no class changes."""
-        known, space = self._snapshot, tx.state.active
+        known = self._snapshot
         if known and known.version == tx.version:
             return known
         changed = self._changed_classes(tx)
@@ -65,14 +65,13 @@ class Mirror:
             self._snapshot = replace(known, version=tx.version, state=tx.state)
         else:
             self._snapshot = Snapshot(tx.version, tx.state, self._contents(tx, sorted(changed - {NONE_OF_THESE})))
-        self._loaded = tx.version, space
+        self._version = tx.version
         return self._snapshot
 
     def _changed_classes(self, tx: Transaction) -> set[str] | None:
         """None where the log does not lead from the version held here to the current one."""
-        if self._loaded is None or self._loaded[1] != tx.state.active:
+        if (version := self._version) is None:
             return None
-        version = self._loaded[0]
         numbers = range(number(version) + 1, number(tx.version) + 1)
         if len(numbers) > LOG_LENGTH:
             return None
@@ -86,13 +85,13 @@ class Mirror:
 
     def _load(self, tx: Transaction) -> None:
         """Reads every class, page by page. Whichever changes meanwhile is in the log, and is read again from there."""
-        self._snapshot, self._loaded, self._classes = None, None, {}
+        self._snapshot, self._version, self._classes = None, None, {}
         space = tx.state.active
         for ids in pages([id_.decode() for id_ in tx.read("HKEYS", tx.keys.classes)]):
             reads = [("HMGET", tx.keys.classes, *ids), ("HMGET", tx.keys.sums(space), *ids)]
             for class_id, record, total in zip(ids, *tx.database.batch("read", reads), strict=True):
                 self._update(class_id, record, total)
-        self._loaded = tx.version, space
+        self._version = tx.version
 
     def _update(self, class_id: str, stored: bytes | None, total: bytes | None) -> None:
         if stored is None or total is None:

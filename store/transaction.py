@@ -47,9 +47,13 @@ class Transaction:
         return self.found
 
     def create(self, state: State) -> None:
-        """Starts the collection anew. The log does not lead here from any earlier version, so workers reload it."""
         self.database.write("SADD", COLLECTIONS, self.keys.collection)
-        self.found, self._parent = state, ""
+        self.found = state
+        self.break_log()
+
+    def break_log(self) -> None:
+        """For a write that changes everything. The log then leads here from no earlier version, so workers reload."""
+        self._parent = ""
 
     def reads(self, commands: Sequence[Command]) -> list[Any]:
         return self.database.batch("read", commands, (self.keys.state, self.version))

@@ -113,6 +113,7 @@ def _swap(tx: Transaction) -> None:
     state = tx.state
     assert state.standby
     state.active, state.standby, state.upgrade = state.standby, state.active, "idle"
+    tx.break_log()
 
 
 def _drop_standby(tx: Transaction) -> None:

@@ -33,7 +33,17 @@ def _inside(box: tuple[float, float, float, float]) -> tuple[float, float, float
     return box
 
 
+def _portable(value: JsonValue, depth: int = 0) -> bool:
+    """Whether every parser on the way can read it back."""
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return depth < limits.METADATA_DEPTH and all(_portable(each, depth + 1) for each in inner)
+    return not isinstance(value, int) or abs(value) < 2**63
+
+
 def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if not _portable(metadata):
+        raise ValueError(f"the limits are {limits.METADATA_DEPTH} levels of nesting and integers of 64 bits")
     if len(json.dumps(metadata, ensure_ascii=False, allow_nan=False).encode()) > limits.METADATA_BYTES:
         raise ValueError(f"the limit is {limits.METADATA_BYTES:,} bytes of JSON")
     return metadata
@@ -67,7 +77,9 @@ def describe(error: ValidationError | Any) -> str:
 class Input(BaseModel):
     """A request body. A misspelt field is an error, not a change that silently did not happen."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(
+        extra="forbid", str_max_length=limits.JSON_BYTES
+    )  # A length check also refuses broken Unicode.
 
 
 class Error(BaseModel):

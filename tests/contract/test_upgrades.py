@@ -98,3 +98,12 @@ def test_a_collection_whose_extractor_is_missing_says_so_and_can_be_upgraded(ser
     orphan.start_upgrade(newer, switch=True)
     orphan.wait_for_upgrade()
     assert orphan.classify(photo(1, 0)).label == "kind 1"
+
+
+def test_a_worker_that_slept_through_two_upgrades_does_not_keep_its_old_embeddings(client, taught, newer, tiny):
+    before = scores(client)
+    for extractor in (newer, tiny.identity):
+        client.cancel_upgrade()
+        client.start_upgrade(extractor, switch=True)
+        client.wait_for_upgrade()
+    assert scores(client) != before  # They now come from the stored copies.

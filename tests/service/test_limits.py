@@ -1,3 +1,4 @@
+import itertools
 import resource
 import signal
 import socket
@@ -50,7 +51,7 @@ def test_a_declared_length_past_the_limit_is_refused_before_any_of_it_is_sent(se
 
 
 def test_a_chunked_upload_is_refused_at_the_limit(http):
-    reply = http.post("/v1/classify", content=(bytes(limits.MB) for _ in range(limits.REQUEST_BYTES // limits.MB + 1)))
+    reply = http.post("/v1/classify", content=itertools.repeat(bytes(limits.MB), 4 * limits.REQUEST_BYTES // limits.MB))
     assert (reply.status_code, reply.json()["error"]["code"]) == (413, "too_large")
     reply = http.patch("/v1/classes/x", content=iter([b" " * limits.JSON_BYTES, b"{}"]))
     assert (reply.status_code, reply.json()["error"]["code"]) == (413, "too_large")
@@ -64,6 +65,25 @@ def test_photos_labels_and_metadata_have_limits(http, client):
     with pytest.raises(InvalidInput, match="limit"):
         client.teach("a", [photo(1)], metadata={"notes": "x" * limits.METADATA_BYTES})
     assert client.teach("é" * limits.LABEL_CHARACTERS, [photo(1)]).examples == 1
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"metadata": {"a": ' + "[" * 220 + "]" * 220 + "}}",
+        '{"metadata": {"a": ' + "[" * 9999 + "]" * 9999 + "}}",
+        '{"metadata": {"a": ' + "9" * 30 + "}}",
+        '{"metadata": {"a": NaN}}',
+        '{"metadata": {"\\ud800": 1}}',
+        '{"label": "\\ud800"}',
+        '{"\\ud800": 1}',
+    ],
+    ids=len,
+)
+def test_json_that_could_not_be_read_back_is_refused(http, client, taught, body):
+    assert http.patch(f"/v1/classes/{taught['kind 1'].id}", content=body).status_code == 400
+    assert http.post("/v1/inbox/dismiss", content='{"ids": ["\\ud800"]}').status_code == 400
+    assert client.classify(photo(1, 9)).metadata == {}
 
 
 def test_a_form_that_is_cut_off_teaches_nothing(http, client):

@@ -1,0 +1,30 @@
+"""A machine with nothing in its caches."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from newkind.model import stock
+from newkind.server.programs import REDIS
+from tests.servers import NEWKIND, Server, eventually, free_port
+from tests.tiny import photos, scores
+
+
+def test_a_first_start_survives_kills_and_makes_the_same_extractor_and_the_next_needs_no_network(tmp_path):
+    fresh = {"NEWKIND_CACHE_DIR": str(tmp_path / "cache"), "HF_HOME": str(tmp_path / "hub")}
+    fresh["PATH"] = f"{Path(REDIS.find()).parent}{os.pathsep}{os.environ['PATH']}"
+    options = ["--engine", "local", "--precision", "float32"]
+    for under_way in ("hub/**/*.incomplete", "cache/extractors/.*.partial"):
+        command = [*NEWKIND, "serve", "--port", "0", "--data-dir", tmp_path / "data", *options]
+        with subprocess.Popen(command, env=os.environ | fresh, start_new_session=True) as starting:
+            try:
+                eventually(lambda under_way=under_way: list(tmp_path.glob(under_way)), 300)
+            finally:
+                os.killpg(starting.pid, signal.SIGKILL)
+    with Server(tmp_path, *options, env=fresh) as server:
+        server.client("default").teach("a", photos(1, 2))
+        assert server.client("default").get_collection().extractor == stock.prepare().identity
+        before = scores(server.client("default"), [1])
+    with Server(tmp_path, *options, env=fresh | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}) as server:
+        assert scores(server.client("default"), [1]) == before

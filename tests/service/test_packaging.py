@@ -1,0 +1,64 @@
+"""A wheel, built from the source distribution and installed away from the checkout."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.servers import Server
+from tests.tiny import photo
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ["client", "handlers", "model", "server", "store", "training"]
+
+
+def run(*command, **options):
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    copy = shutil.copytree(
+        ROOT,
+        tmp_path_factory.mktemp("build") / "source",
+        ignore=shutil.ignore_patterns(".*", "*.egg-info", "__pycache__"),
+    )
+    run(sys.executable, "-m", "build", "--no-isolation", cwd=copy, check=True)
+    return next(copy.glob("dist/*.whl"))
+
+
+def test_the_wheel_holds_every_file_of_every_package(wheel):
+    sources = [(ROOT / "src", ROOT / "src" / "newkind", "")] + [(ROOT, ROOT / name, "newkind/") for name in PACKAGES]
+    expected = {
+        f"{prefix}{file.relative_to(base)}"
+        for base, folder, prefix in sources
+        for file in folder.rglob("[!.]*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == expected
+
+
+def test_the_bare_install_is_a_light_client_and_with_the_servers_libraries_runs_the_main_job(
+    wheel, tmp_path, tiny, server
+):
+    python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/newkind"
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv", check=True)
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel, check=True)
+    (site,) = tmp_path.glob("venv/lib/*/site-packages")
+    assert not {"numpy", "PIL", "redis", "torch"} & {path.name for path in site.iterdir()}
+    (tmp_path / "a.png").write_bytes(photo(1))
+
+    def main_job(url):
+        target = ("--url", url, "--collection", "wheel")
+        run(command, "teach", "leek", "a.png", *target, cwd=tmp_path, check=True)
+        return run(command, "classify", "a.png", *target, cwd=tmp_path, check=True).stdout
+
+    assert "leek" in main_job(server.url)
+    assert "[server]" in run(command, "serve", cwd=tmp_path).stderr
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    with Server(tmp_path, "--model", tiny.folder, "--workers", 1, command=[command]) as installed:
+        assert "leek" in main_job(installed.url)
