@@ -1,0 +1,29 @@
+# Anyone may reach the API, which asks for a key. Only newkind's own pods reach Redis and the workers, and those
+# pods reach nothing but each other and DNS.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: newkind-inside}
+spec:
+  podSelector:
+    matchLabels: {app: newkind}
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - from:
+        - podSelector: {matchLabels: {app: newkind}}
+  egress:
+    - to:
+        - podSelector: {matchLabels: {app: newkind}}
+    - ports:
+        - {port: 53, protocol: UDP}
+        - {port: 53, protocol: TCP}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: {name: newkind-api}
+spec:
+  podSelector:
+    matchLabels: {app: newkind, role: api}
+  policyTypes: [Ingress]
+  ingress:
+    - ports:
+        - {port: http}
