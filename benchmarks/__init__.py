@@ -1,0 +1,1 @@
+"""Speed, memory, accuracy and fault runs. `./run benchmark NAME` runs one and writes results/NAME.json."""
