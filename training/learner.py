@@ -1,6 +1,7 @@
 """The backbone under a cosine classifier, and its loss on one batch."""
 
 import copy
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn.functional import interpolate, normalize
 
 from newkind.training import rdi
-from newkind.training.backbones import Activations, Backbone
+from newkind.training.backbones import Activations, Backbone, Transformer
+from newkind.training.glimpse import finish, glimpse
 from newkind.training.settings import Settings
 
 
@@ -39,49 +41,48 @@ class Learner(nn.Module):
 
     def forward(self, inputs: Activations, labels: Tensor, second_stage: bool) -> Tensor:
         """L = L_base + λ·CE(f_ALR, y) + β·CE(f_ALI, dummy), the last two in the second stage only."""
-        settings = self.settings
+        settings, exact = self.settings, torch.autocast(labels.device.type, enabled=False)
         in_pixels = second_stage and settings.masks == "pixels"
-        with torch.no_grad():
-            activations = inputs if self.cached else self.backbone.front(inputs[0], self.blocks)
-        # A mask goes back to pixels only from a whole map.
-        activations = activations if in_pixels else self._thinned(activations)
-        embeddings, maps = self._back(activations)
-        patches = maps.flatten(1, 2)
-        with torch.autocast(labels.device.type, enabled=False):
-            # A transformer's embedding is not its mean patch, as a ResNet's is, and masks need patches that learn too.
-            both = torch.cat([embeddings, patches.mean(dim=1)])
+        activations = inputs if self.cached else self.backbone.front(inputs[0], self.blocks)
+        # Only the mask of a whole map can go back to pixels.
+        activations = activations if in_pixels else self._glimpse(activations)
+        features, patches = self._back(activations)
+        with exact:
+            # A class token is not the mean patch, as a ResNet's embedding is, and masks need patches that learn too.
+            both = torch.cat([features, patches.mean(dim=1)])
             loss = rdi.base_loss(both, self.weights, torch.cat([labels, labels]), settings.tau)
         if not second_stage:
             return loss
 
-        judge = self.frozen or self
-        judged, judged_maps = self.frozen._back(activations) if self.frozen else (embeddings, maps)
-        with torch.autocast(labels.device.type, enabled=False):
-            mask = rdi.relevant_patches(judged, judged_maps.flatten(1, 2), judge.weights, settings.rho)
-        if in_pixels:
-            alr, ali = self._masked_photos(inputs[0], mask.unflatten(1, maps.shape[1:3]))
-        else:
-            alr, ali = rdi.pool(patches, mask), rdi.pool(patches, ~mask)
-        with torch.autocast(labels.device.type, enabled=False):
+        judged = self.frozen._back(activations) if self.frozen else (features, patches)
+        with exact:
+            mask = rdi.relevant_patches(*judged, (self.frozen or self).weights, settings.rho)
+        alr, ali = self._masked(inputs[0], mask) if in_pixels else (rdi.pool(patches, mask), rdi.pool(patches, ~mask))
+        with exact:
             relevant, irrelevant = rdi.added_losses(alr, ali, mask, self.weights, labels, settings.tau)
         return loss + settings.lambda_ * relevant + settings.beta * irrelevant
 
-    def _masked_photos(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
-        """The embeddings of each photo's ALR part and ALI part, with the rest in the backbone's mean colour."""
-        kept = interpolate(mask[:, None].float(), pixels.shape[1:3])[:, 0, :, :, None].bool()
-        parts = torch.cat([torch.where(side, pixels, self.backbone.mean) for side in (kept, ~kept)])
-        with torch.no_grad():
-            activations = self._thinned(self.backbone.front(parts, self.blocks))
+    def _masked(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        """The features of each photo's ALR part and ALI part, with the rest in the backbone's mean colour."""
+        square = mask.unflatten(1, (1, math.isqrt(mask.shape[1]), -1))
+        kept = interpolate(square.float(), pixels.shape[1:3]).permute(0, 2, 3, 1).bool()
+        blank = 255 * torch.tensor(self.backbone.preprocessing.mean, device=pixels.device)
+        parts = torch.cat([torch.where(side, pixels, blank) for side in (kept, ~kept)])
         with _running_statistics_kept(self.backbone):
-            return self._back(activations)[0].chunk(2)
+            return self._back(self._glimpse(self.backbone.front(parts, self.blocks)))[0].chunk(2)
 
-    def _thinned(self, activations: Activations) -> Activations:
-        share = self.settings.patch_share
-        return self.backbone.thin(activations, share) if share < 1 else activations
+    def _glimpse(self, activations: Activations) -> Activations:
+        if isinstance(self.backbone, Transformer) and self.settings.patch_share < 1:
+            return (glimpse(self.backbone, activations[0], self.settings.patch_share),)
+        return activations
 
     def _back(self, activations: Activations) -> tuple[Tensor, Tensor]:
-        embeddings, maps = self.backbone.back(activations, self.blocks)
-        return embeddings[:, : self.backbone.patch_dimension].float(), maps.float()
+        """The part of the embedding that lies in the patches' space, (b, p), and the patches, (b, k, p)."""
+        if isinstance(self.backbone, Transformer):
+            features, patches = finish(self.backbone, activations[0], self.blocks)
+        else:
+            features, patches = self.backbone.back(activations, self.blocks)
+        return features.float(), patches.flatten(1, -2).float()
 
 
 @contextmanager

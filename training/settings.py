@@ -16,7 +16,7 @@ from newkind.errors import InvalidInput
 Dataset = Literal["folder", "cifar100", "cub200", "mini-imagenet"]
 
 _PRESETS = resources.files(__package__) / "presets"
-_EPOCHS = 8
+_EPOCHS = 14
 _FEWEST_STEPS = 50
 
 
@@ -38,9 +38,9 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     )
     rdi_start: float = Field(0.4, ge=0, lt=1, description="Share of the steps in the cross-entropy stage.")
     rho: float | None = Field(None, ge=-1, le=1, description="ALR patches lie above this cosine. Unset: photo's mean.")
-    lambda_: float = Field(1, ge=0, alias="lambda", description="Weight of the ALR loss.")
-    beta: float = Field(1, ge=0, description="Weight of the ALI loss.")
-    tau: float = Field(16, gt=0, description="Scale of the cosine logits.")
+    lambda_: float = Field(0.25, ge=0, alias="lambda", description="Weight of the ALR loss.")
+    beta: float = Field(0.25, ge=0, description="Weight of the ALI loss.")
+    tau: float = Field(32, gt=0, description="Scale of the cosine logits.")
 
     epochs: int | None = Field(
         None, ge=1, description=f"Unset: {_EPOCHS}, or with few photos as many as make {_FEWEST_STEPS} steps."
@@ -48,7 +48,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     steps: int | None = Field(None, ge=1, description="Fit the whole schedule into this many steps, not into epochs.")
     batch_size: int = Field(32, ge=2, description="Photos a step, over all processes.")
     optimizer: Literal["adamw", "sgd"] = Field("adamw", description="sgd has momentum 0.9.")
-    learning_rate: float = Field(1e-4, gt=0, description="The peak, between a warm-up and a cosine decay.")
+    learning_rate: float = Field(5e-5, gt=0, description="The peak, between a warm-up and a cosine decay.")
     weight_decay: float = Field(0, ge=0, description="On the backbone's weights.")
     patch_share: float = Field(0.25, gt=0, le=1, description="Share of a transformer's patches that each step uses.")
     augment: bool = Field(False, description="Random crop, flip and colour jitter.")

@@ -2,9 +2,13 @@ from typing import Any
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from newkind.training import backbones, rdi
+from newkind.training.glimpse import finish, glimpse, window
 from newkind.training.learner import Learner
 from newkind.training.settings import Settings
 from tests.training import made_up
@@ -16,7 +20,7 @@ LABELS = torch.tensor([0, 1, 2, 0])
 def learner(backbone: backbones.Backbone | None = None, **values: Any) -> Learner:
     backbone = backbone or made_up.transformer()
     torch.manual_seed(0)
-    settings = Settings.gather(None, None, {"patch_share": 1} | values)
+    settings = Settings.gather(None, None, {"patch_share": 1, "lambda": 1, "beta": 1} | values)
     return Learner(backbone, 2, torch.randn(3, backbone.patch_dimension), settings, cached=False).train()
 
 
@@ -55,8 +59,8 @@ def test_pixel_masks_send_each_part_of_the_photo_through_the_network() -> None:
     one = learner(masks="pixels")
     mask = mask_of(one)
     kept = mask.view(4, 4, 4).repeat_interleave(4, 1).repeat_interleave(4, 2)[..., None]
-    width = one.backbone.patch_dimension
-    alr, ali = (one.backbone(PIXELS * side + one.backbone.mean * ~side)[0][:, :width] for side in (kept, ~kept))
+    width, blank = one.backbone.patch_dimension, 255 * torch.tensor(one.backbone.preprocessing.mean)
+    alr, ali = (one.backbone(PIXELS * side + blank * ~side)[0][:, :width] for side in (kept, ~kept))
     expected = torch.stack(rdi.added_losses(alr, ali, mask, one.weights, LABELS, one.settings.tau)).sum()
     assert added(one) == pytest.approx(expected.item(), rel=1e-4)
 
@@ -82,3 +86,22 @@ def test_neither_masked_photos_nor_the_frozen_front_change_batch_statistics() ->
     start, plain, masked = statistics(None), statistics(False), statistics(True)
     torch.testing.assert_close(masked, plain)
     assert {name.split(".")[1] for name in start if not torch.equal(start[name], plain[name])} == {"2", "3"}
+
+
+@given(side=st.integers(4, 16), share=st.floats(0.1, 0.3), seed=st.integers(0, 99))
+def test_a_window_is_a_compact_share_of_different_patches(side: int, share: float, seed: int) -> None:
+    torch.manual_seed(seed)
+    windows = window(8, (side, side), share)
+    assert all(len(kept.unique()) == max(2, round(share * side * side)) for kept in windows)
+    for line in (windows // side, windows % side):
+        assert (line.amax(dim=1) - line.amin(dim=1)).max() < side - 1
+    assert len(windows.unique(dim=0)) > 1
+
+
+def test_a_glimpse_of_all_patches_gives_the_features_that_are_served() -> None:
+    backbone = made_up.transformer()
+    assert isinstance(backbone, backbones.Transformer)
+    token, patches = finish(backbone, glimpse(backbone, backbone.front(PIXELS, 2)[0], 1), 2)
+    embeddings, maps = backbone(PIXELS)
+    torch.testing.assert_close(normalize(token), normalize(embeddings[:, : backbone.patch_dimension]))
+    torch.testing.assert_close(patches.mean(dim=1), maps.mean(dim=(1, 2)))

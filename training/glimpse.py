@@ -1,0 +1,35 @@
+"""Training a transformer on a part of each photo's tokens.
+
+It is the random crop that cached activations still allow, and a step on a quarter of them is four times as fast.
+"""
+
+import torch
+from torch import Tensor
+
+from newkind.training.backbones import Transformer
+
+_MARGIN = 0.2
+"""How near to the photo's edge a window's centre may lie."""
+_RAGGED = 0.16
+
+
+def window(photos: int, grid: tuple[int, int], share: float) -> Tensor:
+    """(photos, kept) patch indices: a square with a ragged edge, in another place for each photo."""
+    places = torch.cartesian_prod(*(torch.linspace(0, 1, side) for side in grid))
+    centres = torch.empty(photos, 1, 2).uniform_(_MARGIN, 1 - _MARGIN)
+    distances = (places - centres).abs().amax(dim=-1) + _RAGGED * torch.rand(photos, len(places))
+    return distances.argsort(dim=1)[:, : max(2, round(share * len(places)))]
+
+
+def glimpse(backbone: Transformer, tokens: Tensor, share: float) -> Tensor:
+    """Of (n, 1 + h·w, p) tokens, the class token and a window's patches."""
+    kept = window(len(tokens), backbone.patcher.grid_size, share).to(tokens.device)
+    return torch.cat([tokens[:, :1], tokens.take_along_dim(1 + kept[..., None], dim=1)], dim=1)
+
+
+def finish(backbone: Transformer, tokens: Tensor, blocks: int) -> tuple[Tensor, Tensor]:
+    """The class token (n, p) and the patches (n, kept, p) after the last blocks, which take any number of tokens."""
+    for block in backbone.blocks[-blocks:]:
+        tokens = block(tokens)
+    tokens = backbone.norm(tokens)
+    return tokens[:, 0], tokens[:, 1:]
