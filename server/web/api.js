@@ -19,9 +19,12 @@ export function url(path, query = {}) {
 
 /** Resolves to the reply's JSON, or to a Blob for a photo or an archive. */
 export async function request(method, path, { query, json, body, signal } = {}) {
-  for (let retries = 0; ; ) {
+  for (let retries = 0; ;) {
     const key = storedKey();
-    const headers = { ...(key && { Authorization: `Bearer ${key}` }), ...(json && { "Content-Type": "application/json" }) };
+    const headers = {
+      ...(key && { Authorization: `Bearer ${key}` }),
+      ...(json && { "Content-Type": "application/json" }),
+    };
     const options = { method, headers, signal, body: json ? JSON.stringify(json) : body };
     const response = await fetch(url(path, query), options).catch(unreachable);
     if (response.ok) return content(response).catch(unreachable);

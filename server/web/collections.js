@@ -43,7 +43,10 @@ export async function findCollection(name) {
 
 export function switcher(name, view) {
   const names = [...new Set([name, ...known.keys()])].sort();
-  fill(select, names.map((each) => new Option(each, each, false, each === name)));
+  fill(
+    select,
+    names.map((each) => new Option(each, each, false, each === name)),
+  );
   select.onchange = () => go(address(view, select.value));
   if (select.isConnected) return;
   const add = button("New collection", create, { icon: "plus", kind: "bare" });
@@ -58,7 +61,11 @@ function nameField(value = "") {
 async function create() {
   const [name, named] = nameField();
   const { extractors } = await request("GET", "/v1/extractors");
-  const extractor = h("select", {}, extractors.map((each) => new Option(each.name, each.id, false, each.default)));
+  const extractor = h(
+    "select",
+    {},
+    extractors.map((each) => new Option(each.name, each.id, false, each.default)),
+  );
   const created = await ask({
     title: "New collection",
     body: [
@@ -88,6 +95,8 @@ export async function importCollection(suggested) {
     },
   });
   if (!imported) return;
-  notify(`Imported ${count(imported.classes, "class")} into ${quoted(imported.name)}.`, { warnings: imported.warnings });
+  notify(`Imported ${count(imported.classes, "class")} into ${quoted(imported.name)}.`, {
+    warnings: imported.warnings,
+  });
   go(address("classes", imported.name));
 }

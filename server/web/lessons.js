@@ -93,7 +93,13 @@ function work() {
 }
 
 function readable(file) {
-  return file.slice(0, 1).arrayBuffer().then(() => true, () => false);
+  return file
+    .slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => true,
+      () => false,
+    );
 }
 
 addEventListener("beforeunload", (event) => senders && event.preventDefault());

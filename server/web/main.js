@@ -36,7 +36,7 @@ let place = null;
 async function show() {
   showing.abort();
   const { signal } = (showing = new AbortController());
-  const moved = place !== null && place !== location.hash;
+  const [opening, moved] = [place === null, place !== location.hash];
   main.setAttribute("aria-busy", "true");
   main.inert = true;
   const elements = await build(signal).catch(obstacle);
@@ -45,9 +45,7 @@ async function show() {
   fill(main, elements).removeAttribute("aria-busy");
   main.inert = false;
   if (moved) scrollTo(0, 0);
-  if (moved || document.activeElement === document.body) {
-    main.focus({ preventScroll: true });
-  }
+  if (!opening && document.activeElement === document.body) main.focus({ preventScroll: true });
 }
 
 async function build(signal) {
@@ -69,13 +67,20 @@ async function build(signal) {
 function tabs(active, link) {
   return [...VIEWS]
     .filter(([, view]) => !view.under)
-    .map(([id, { title }]) => h("a", { href: link(id), "aria-current": id === active && "page" }, icon(id), title));
+    .map(([id, { title }]) =>
+      h("a", { href: link(id), "aria-current": id === active ? "page" : undefined }, icon(id), title),
+    );
 }
 
 function obstacle(error) {
   if (!error.code && error.name !== "AbortError") reportError(error);
   if (error.code === "unauthorized") {
-    return blank("key", "A key is needed", error.message, button("Enter a key", () => go(), { kind: "primary" }));
+    return blank(
+      "key",
+      "A key is needed",
+      error.message,
+      button("Enter a key", () => go(), { kind: "primary" }),
+    );
   }
   if (error.code === "forbidden") {
     const another = async () => {
@@ -86,7 +91,13 @@ function obstacle(error) {
     return blank("key", "This key does not allow that", error.message, button("Use another key", another));
   }
   const start = h("a.button", { href: "#/" }, "Go to the start");
-  return blank("warning", "This cannot be shown", error.message, button("Try again", () => go()), start);
+  return blank(
+    "warning",
+    "This cannot be shown",
+    error.message,
+    button("Try again", () => go()),
+    start,
+  );
 }
 
 addEventListener("hashchange", show);

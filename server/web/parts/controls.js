@@ -19,7 +19,7 @@ export async function busy(control, work, onError = complain) {
   }
 }
 
-/** `kind` is primary, danger, small or bare; a bare button shows its icon alone. */
+/** `kind` names classes of controls.css, such as "small.danger". A bare button shows its icon alone. */
 export function button(text, action, { kind = "plain", icon: symbol, ...properties } = {}) {
   const named = kind === "bare" && { "aria-label": text, title: text };
   const onclick = () => busy(element, action);
@@ -68,7 +68,8 @@ export function bar(share) {
 }
 
 export function metadataList(fields) {
-  const entry = ([name, value]) => h("", {}, h("dt", {}, name), h("dd", {}, typeof value === "string" ? value : JSON.stringify(value)));
+  const entry = ([name, value]) =>
+    h("", {}, h("dt", {}, name), h("dd", {}, typeof value === "string" ? value : JSON.stringify(value)));
   const entries = Object.entries(fields ?? {});
   return entries.length > 0 && h("dl.metadata", {}, entries.map(entry));
 }

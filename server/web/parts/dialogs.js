@@ -24,7 +24,11 @@ export function modal(title, content) {
 export function ask({ title, body, verb, danger = false, submit = () => true }) {
   return modal(title, (close) => {
     const problem = h("p.problem", { role: "alert" });
-    const proceed = h(danger ? "button.danger.solid" : "button.primary", { autofocus: !danger && !hasInput(body) }, verb);
+    const proceed = h(
+      danger ? "button.danger.solid" : "button.primary",
+      { autofocus: !danger && !hasInput(body) },
+      verb,
+    );
     const cancel = h("button", { type: "button", onclick: () => close(null) }, "Cancel");
     const finish = async () => {
       problem.textContent = "";

@@ -3,7 +3,9 @@
 import { h } from "../dom.js";
 import { complain } from "./notices.js";
 
-const SUFFIXES = "apng avif avifs bmp gif heic heif hif jfif jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp".split(" ");
+const SUFFIXES = "apng avif avifs bmp gif heic heif hif jfif jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp".split(
+  " ",
+);
 const SYSTEM_FOLDERS = ["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"];
 
 const isClutter = (name) => name.startsWith(".") || SYSTEM_FOLDERS.includes(name);
@@ -74,7 +76,7 @@ async function walk(entry, path) {
   const reader = entry.createReader();
   const found = [];
   // A folder's entries come a hundred at a time.
-  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length; ) {
+  for (let batch; (batch = await new Promise((...settle) => reader.readEntries(...settle))).length;) {
     found.push(await Promise.all(batch.map((child) => walk(child, [...path, entry.name]))));
   }
   return found.flat(2);

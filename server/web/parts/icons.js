@@ -1,7 +1,8 @@
 // Line icons on a 24 × 24 grid.
 
 const SVG = "http://www.w3.org/2000/svg";
-const circle = (x, y, radius) => `M${x - radius} ${y}a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
+const circle = (x, y, radius) =>
+  `M${x - radius} ${y}a${radius} ${radius} 0 1 0 ${2 * radius} 0a${radius} ${radius} 0 1 0 ${-2 * radius} 0`;
 
 const PATHS = {
   teach: `${circle(12, 12, 9)}M12 8v8M8 12h8`,

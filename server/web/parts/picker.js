@@ -28,7 +28,10 @@ export function labelInput(api, exists, properties) {
   input.setAttribute("list", suggestions.id);
   whileTyping(input, async (search, signal) => {
     const found = search && exists() ? await api.get("/v1/classes", { query: { search, limit: SHOWN }, signal }) : null;
-    fill(suggestions, found?.classes.map(({ label }) => new Option(label)));
+    fill(
+      suggestions,
+      found?.classes.map(({ label }) => new Option(label)),
+    );
   });
   return [input, suggestions];
 }
@@ -46,8 +49,13 @@ export function pickClass({ api, photos, title, except, fresh = false, none = fa
 
     async function search(text, signal) {
       const find = async (query) => (await api.get("/v1/classes", { query, signal })).classes;
-      const [[exact], partly] = await Promise.all([text ? find({ label: text }) : [], find({ search: text, limit: SHOWN })]);
-      const found = [exact, ...partly.filter(({ id }) => id !== exact?.id)].filter((each) => each && each.id !== except);
+      const [[exact], partly] = await Promise.all([
+        text ? find({ label: text }) : [],
+        find({ search: text, limit: SHOWN }),
+      ]);
+      const found = [exact, ...partly.filter(({ id }) => id !== exact?.id)].filter(
+        (each) => each && each.id !== except,
+      );
       fill(
         choices,
         fresh && text && !exact && choice({ label: text }, symbol("plus"), `New class ${quoted(text)}`),

@@ -38,7 +38,11 @@ export function snippets({ collection }, calls) {
     for (const tab of tabs) tab.setAttribute("aria-pressed", tab.textContent === language);
     const lines = calls(curl);
     const client = `client = Client(${python(url("/").slice(0, -1))}, collection=${python(collection)})`;
-    const opening = ["from newkind import Client", "", client + (storedKey() ? "  # The key comes from NEWKIND_KEY." : "")];
+    const opening = [
+      "from newkind import Client",
+      "",
+      client + (storedKey() ? "  # The key comes from NEWKIND_KEY." : ""),
+    ];
     fill(code, language === "curl" ? lines.curl.join("\n\n") : [...opening, ...lines.python].join("\n"));
   }
 

@@ -84,7 +84,7 @@ export function stage(media, box, onBox) {
       heat.hidden = !explanation;
       if (!explanation) return;
       const rows = explanation.heat_map;
-      const pixels = rows.flat().flatMap((match) => [24 + 231 * match, 16 + 170 * match ** 2, 72 - 50 * match, 175 - 125 * match]);
+      const pixels = rows.flat().flatMap((match) => [20 + 235 * match, 14 + 200 * match ** 2, 60, 195 - 160 * match]);
       Object.assign(place(heat, explanation.window), { width: rows[0].length, height: rows.length });
       heat.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(pixels), heat.width), 0, 0);
     },

@@ -6,7 +6,7 @@ import { icon } from "./icons.js";
 const AT_ONCE = 4;
 const CACHED = 500;
 
-/** `path` gives the photo, and `box` is outlined on it. */
+/** Makes a view's thumbnails, each with its box outlined. Where there is no photo to be had, an icon stands in. */
 export function thumbnails(api, collection, signal) {
   const cache = new Map();
   const loaders = new WeakMap();
@@ -30,10 +30,12 @@ export function thumbnails(api, collection, signal) {
       waiting.delete(frame);
       observer.unobserve(frame);
       fetching++;
-      loaders.get(frame)().finally(() => {
-        fetching--;
-        advance();
-      });
+      loaders
+        .get(frame)()
+        .finally(() => {
+          fetching--;
+          advance();
+        });
     }
   }
 

@@ -76,14 +76,26 @@ export function answerPanel({ api, collection, link, signal }, askAgain) {
 
   function nearest(neighbours) {
     const tile = ({ example_id, class_id, label, similarity }) =>
-      h("a", { href: link("class", { id: class_id }), title: label }, photos.example(example_id), h("span", {}, label), h("small", {}, similarity.toFixed(2)));
-    return h("section", {}, h("h3", {}, "Nearest examples, with their similarity"), h(".nearest", {}, neighbours.map(tile)));
+      h(
+        "a",
+        { href: link("class", { id: class_id }), title: label },
+        photos.example(example_id),
+        h("span", {}, label),
+        h("small", {}, similarity.toFixed(2)),
+      );
+    return h(
+      "section",
+      {},
+      h("h3", {}, "Nearest examples, with their similarity"),
+      h(".nearest", {}, neighbours.map(tile)),
+    );
   }
 
   return {
     element,
 
-    rest: () => say("", "resting", blank("try", "No photo yet", "The answer shows up here, with the examples that led to it.")),
+    rest: () =>
+      say("", "resting", blank("try", "No photo yet", "The answer shows up here, with the examples that led to it.")),
 
     wait() {
       if (details.contains(document.activeElement)) element.focus({ preventScroll: true });
@@ -99,10 +111,20 @@ export function answerPanel({ api, collection, link, signal }, askAgain) {
       say(
         known ? result.label : "unknown",
         known ? "known" : "unknown",
-        h("p", {}, known ? `${percent(result.confidence)} confidence` : "Not close enough to any class. These come nearest."),
+        h(
+          "p",
+          {},
+          known ? `${percent(result.confidence)} confidence` : "Not close enough to any class. These come nearest.",
+        ),
         metadataList(result.metadata),
-        h("ul.candidates", {}, result.candidates.map((candidate) => candidateRow(candidate, shot))),
-        shot ? [corrections(shot), nearest(result.explanation.nearest)] : h("small", {}, "Hold a frame to correct it or to see its nearest examples."),
+        h(
+          "ul.candidates",
+          {},
+          result.candidates.map((candidate) => candidateRow(candidate, shot)),
+        ),
+        shot
+          ? [corrections(shot), nearest(result.explanation.nearest)]
+          : h("small", {}, "Hold a frame to correct it or to see its nearest examples."),
       );
     },
   };

@@ -79,7 +79,10 @@ async function examples({ api, photos, shown, signal, leave }) {
   const all = button("Select all", toggleAll, { kind: "small" });
   const actions = [button("Move", move, { kind: "small" }), button("Remove", remove, { kind: "small.danger" })];
   const emptied = () => ticked(grid).length === shown.examples;
-  const lastWords = () => (emptied() && shown.id !== NONE_OF_THESE.id ? ` That leaves ${quoted(shown.label)} empty, so the class is deleted.` : "");
+  const lastWords = () =>
+    emptied() && shown.id !== NONE_OF_THESE.id
+      ? ` That leaves ${quoted(shown.label)} empty, so the class is deleted.`
+      : "";
 
   function tally() {
     const { length } = ticked(grid);
@@ -112,7 +115,8 @@ async function examples({ api, photos, shown, signal, leave }) {
   async function move() {
     const title = `Move ${count(ticked(grid).length, "example")} to`;
     const target = await pickClass({ api, photos, title, except: shown.id, none: shown.id !== NONE_OF_THESE.id });
-    if (!target || (lastWords() && !(await confirm(`${title} ${quoted(target.label)}?`, lastWords().trim(), "Move")))) return;
+    if (!target || (lastWords() && !(await confirm(`${title} ${quoted(target.label)}?`, lastWords().trim(), "Move"))))
+      return;
     const change = (path) => api.patch(path, { json: { class_id: target.id } });
     await applyToTicked(change, (moved) => `Moved ${moved} to ${quoted(target.label)}.`);
   }
@@ -131,7 +135,13 @@ async function examples({ api, photos, shown, signal, leave }) {
 
   const more = await pager(grid, load, signal);
   tally();
-  return h("section.card.stack", { "aria-label": "Examples" }, h(".row.apart.toolbar", {}, status, h(".row", {}, all, actions)), grid, more);
+  return h(
+    "section.card.stack",
+    { "aria-label": "Examples" },
+    h(".row.apart.toolbar", {}, status, h(".row", {}, all, actions)),
+    grid,
+    more,
+  );
 }
 
 function withheld(error) {
@@ -151,7 +161,10 @@ function jsonObject(text) {
 }
 
 function calls(curl, { id, label }, path, ordinary) {
-  const lines = { curl: [curl("/v1/examples", { class_id: id })], python: [`examples = client.examples(${python(id)})`] };
+  const lines = {
+    curl: [curl("/v1/examples", { class_id: id })],
+    python: [`examples = client.examples(${python(id)})`],
+  };
   if (ordinary) {
     lines.curl.push(curl(path, {}, "-X PATCH", json({ label })));
     lines.python.push(`client.update_class(${python(id)}, label=${python(label)})`);

@@ -18,12 +18,24 @@ export async function classesView({ api, collection, parameters, link, signal })
   if (!collection?.classes && !collection?.none_of_these) return nothingTaught(link, "Classes");
   const photos = thumbnails(api, collection, signal);
   const name = "Search the classes";
-  const input = h("input", { type: "search", maxLength: 200, placeholder: name, "aria-label": name, value: parameters.get("search") ?? "" });
+  const input = h("input", {
+    type: "search",
+    maxLength: 200,
+    placeholder: name,
+    "aria-label": name,
+    value: parameters.get("search") ?? "",
+  });
   const results = h(".stack");
   const code = snippets(api, (curl) => calls(curl, input.value.trim()));
 
   const card = ({ id, label, examples, cover }) =>
-    h("a.card", { href: link("class", { id }), title: label }, photos.example(cover), h("strong", {}, label), h("small", {}, count(examples, "example")));
+    h(
+      "a.card",
+      { href: link("class", { id }), title: label },
+      photos.example(cover),
+      h("strong", {}, label),
+      h("small", {}, count(examples, "example")),
+    );
 
   async function search(text, stale) {
     const over = AbortSignal.any([signal, stale]);
@@ -43,9 +55,19 @@ export async function classesView({ api, collection, parameters, link, signal })
   input.oninput = () => opening.abort();
   whileTyping(input, search, complain);
   await search(input.value.trim(), opening.signal);
-  const none = h("a.button", { href: link("class", { id: NONE_OF_THESE.id }) }, icon("none"), `None of these (${number(collection.none_of_these)})`);
+  const none = h(
+    "a.button",
+    { href: link("class", { id: NONE_OF_THESE.id }) },
+    icon("none"),
+    `None of these (${number(collection.none_of_these)})`,
+  );
   return [
-    heading("Classes", `${count(collection.classes, "class")}, ${count(collection.examples, "example")}`, collection.none_of_these > 0 && none, input),
+    heading(
+      "Classes",
+      `${count(collection.classes, "class")}, ${count(collection.examples, "example")}`,
+      collection.none_of_these > 0 && none,
+      input,
+    ),
     // Above the gallery, whose end may be thousands of classes away.
     code.element,
     results,
@@ -55,6 +77,9 @@ export async function classesView({ api, collection, parameters, link, signal })
 function calls(curl, search) {
   return {
     curl: [curl("/v1/classes", { search })],
-    python: [`for found in client.classes(${search ? `search=${python(search)}` : ""}):`, "    print(found.id, found.label, found.examples)"],
+    python: [
+      `for found in client.classes(${search ? `search=${python(search)}` : ""}):`,
+      "    print(found.id, found.label, found.examples)",
+    ],
   };
 }

@@ -15,8 +15,12 @@ export function progressPanel({ api, collection, link, signal }) {
   const cards = new Map();
   const list = h("ul.lessons");
   const status = h("p", { role: "status" });
-  const stop = button("Stop", () => ours().forEach((lesson) => lesson.ready && lesson.halt("Stopped.")), { kind: "small" });
-  const resume = button("Continue", () => ours().forEach((lesson) => lesson.halted && lesson.halt(null)), { kind: "small" });
+  const stop = button("Stop", () => ours().forEach((lesson) => lesson.ready && lesson.halt("Stopped.")), {
+    kind: "small",
+  });
+  const resume = button("Continue", () => ours().forEach((lesson) => lesson.halted && lesson.halt(null)), {
+    kind: "small",
+  });
   const tryIt = h("a.button.small.primary", { href: link("try") }, "Try it");
   const element = h("section.card.progress", { "aria-label": "Progress" });
   const ours = () => lessons.filter((lesson) => lesson.api.collection === api.collection);
@@ -25,11 +29,16 @@ export function progressPanel({ api, collection, link, signal }) {
   function summarise() {
     const all = ours();
     const sum = (measure) => all.reduce((total, lesson) => total + measure(lesson), 0);
-    const [done, left] = [sum((lesson) => lesson.done), sum((lesson) => (lesson.active ? lesson.total - lesson.done : 0))];
+    const [done, left] = [
+      sum((lesson) => lesson.done),
+      sum((lesson) => (lesson.active ? lesson.total - lesson.done : 0)),
+    ];
     const [taught, failed] = [sum((lesson) => lesson.exampleIds.length), sum((lesson) => lesson.failures.length)];
     pace = left ? (pace ?? { since: performance.now(), done }) : null;
     const measured = pace && done - pace.done >= 4;
-    const eta = measured ? `, about ${duration((((performance.now() - pace.since) / 1000) * left) / (done - pace.done))}` : "";
+    const eta = measured
+      ? `, about ${duration((((performance.now() - pace.since) / 1000) * left) / (done - pace.done))}`
+      : "";
     const outcome = `Taught ${count(taught, "photo")}${failed ? `, ${number(failed)} failed` : ""}`;
     status.setAttribute("aria-busy", left > 0);
     status.textContent = left ? `${count(left, "photo")} to go${eta}` : outcome;
@@ -46,11 +55,20 @@ export function progressPanel({ api, collection, link, signal }) {
       const name = taught && lesson.target !== NONE_OF_THESE ? taught.label : lesson.target.label;
       fill(title, taught ? h("a", { href: link("class", { id: taught.id }) }, name) : name);
       Object.assign(meter, { value: lesson.done, hidden: lesson.done === lesson.total });
-      fill(note, meter.hidden ? taught && [icon("check"), count(taught.examples, "example")] : `${lesson.done} of ${lesson.total}`);
+      fill(
+        note,
+        meter.hidden
+          ? taught && [icon("check"), count(taught.examples, "example")]
+          : `${lesson.done} of ${lesson.total}`,
+      );
       strip.append(...exampleIds.slice(strip.childElementCount, THUMBNAILS).map((id) => photos.example(id)));
       const problems = lesson.halted && lesson.waiting.length ? [lesson.halted, ...failures] : failures;
       const remarks = [...warnings, ...(meter.hidden && taught ? advice(lesson) : [])];
-      fill(notes, problems.map((text) => h("li.problem", {}, text)), remarks.map((text) => h("li", {}, text)));
+      fill(
+        notes,
+        problems.map((text) => h("li.problem", {}, text)),
+        remarks.map((text) => h("li", {}, text)),
+      );
     }
     lesson.addEventListener("change", refresh, { signal });
     lesson.addEventListener("change", summarise, { signal });
@@ -60,10 +78,20 @@ export function progressPanel({ api, collection, link, signal }) {
 
   function update() {
     if (!ours().length) {
-      return fill(element, blank("teach", "Ready when you are", "What you teach shows up here, and is recognised from the next request on."));
+      return fill(
+        element,
+        blank(
+          "teach",
+          "Ready when you are",
+          "What you teach shows up here, and is recognised from the next request on.",
+        ),
+      );
     }
     for (const lesson of ours()) if (!cards.has(lesson)) cards.set(lesson, card(lesson));
-    fill(list, ours().map((lesson) => cards.get(lesson)));
+    fill(
+      list,
+      ours().map((lesson) => cards.get(lesson)),
+    );
     fill(element, h(".row.apart", {}, status, h(".row", {}, stop, resume, tryIt)), list);
     summarise();
   }

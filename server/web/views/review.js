@@ -37,7 +37,11 @@ export async function reviewView({ api, collection, link, signal }) {
     return [heading("Review", "The inbox is on.", refresh), blank("check", "Nothing to review", text), code.element];
   }
   onSettled(0);
-  const more = await pager(list, slices(groups, PAGE, (group) => groupCard({ api, photos, group, onSettled })), signal);
+  const more = await pager(
+    list,
+    slices(groups, PAGE, (group) => groupCard({ api, photos, group, onSettled })),
+    signal,
+  );
   return [heading("Review", summary, refresh), code.element, list, more];
 }
 
@@ -55,7 +59,13 @@ function groupCard({ api, photos, group, onSettled }) {
   ];
   const badge = h(unknown ? "span.badge.warn" : "span.badge", {}, unknown ? "unknown" : "doubtful");
   const naming = form(".row.naming", submit, () => teach(label.value), label, suggestions, submit);
-  const card = h("section.card.stack.group", {}, h(".row", {}, title, badge), grid, h(".row.apart", {}, naming, h(".row", {}, others)));
+  const card = h(
+    "section.card.stack.group",
+    {},
+    h(".row", {}, title, badge),
+    grid,
+    h(".row.apart", {}, naming, h(".row", {}, others)),
+  );
 
   function tally() {
     const [chosen, all] = [ticked(grid).length, grid.childElementCount];
@@ -84,9 +94,13 @@ function groupCard({ api, photos, group, onSettled }) {
 
   async function teach(name) {
     const replies = [];
-    const taught = await settle(async (ids) => replies.push(await api.post("/v1/inbox/teach", { json: { ids, label: name } })));
+    const taught = await settle(async (ids) =>
+      replies.push(await api.post("/v1/inbox/teach", { json: { ids, label: name } })),
+    );
     const warnings = [...new Set(replies.flatMap((reply) => reply.warnings))].slice(0, 3);
-    notify(`Taught ${count(taught, "photo")} as ${quoted(name === null ? NONE_OF_THESE.label : replies[0].label)}.`, { warnings });
+    notify(`Taught ${count(taught, "photo")} as ${quoted(name === null ? NONE_OF_THESE.label : replies[0].label)}.`, {
+      warnings,
+    });
   }
 
   async function dismiss() {
@@ -129,7 +143,9 @@ function commonest(values) {
 function calls(curl, group) {
   const lines = { curl: [curl("/v1/inbox")], python: ["groups = client.inbox()"] };
   if (group) {
-    lines.curl.push(curl("/v1/inbox/teach", {}, json({ label: "oat milk", ids: group.slice(0, 5).map((photo) => photo.id) })));
+    lines.curl.push(
+      curl("/v1/inbox/teach", {}, json({ label: "oat milk", ids: group.slice(0, 5).map((photo) => photo.id) })),
+    );
     lines.python.push(`client.teach_from_inbox(${python("oat milk")}, [photo.id for photo in groups[0][:256]])`);
   }
   return lines;

@@ -25,7 +25,10 @@ let gathered = [];
 export function teachView(context) {
   const { api, collection, parameters, signal } = context;
   const exists = () => collection || lessons.some((each) => each.taught && each.api.collection === api.collection);
-  const [label, suggestions] = labelInput(api, exists, { placeholder: "oat milk", value: parameters.get("label") ?? "" });
+  const [label, suggestions] = labelInput(api, exists, {
+    placeholder: "oat milk",
+    value: parameters.get("label") ?? "",
+  });
   const previews = new WeakMap();
   const tray = h("ul.tray", { "aria-label": "Photos to teach" });
   const source = h(".source");
@@ -49,7 +52,12 @@ export function teachView(context) {
   function item(file) {
     const remove = () => gather(gathered.filter((other) => other !== file));
     if (!previews.has(file)) previews.set(file, preview(file));
-    return h("li", { title: file.name }, previews.get(file), button(`Remove ${file.name}`, remove, { icon: "close", kind: "bare" }));
+    return h(
+      "li",
+      { title: file.name },
+      previews.get(file),
+      button(`Remove ${file.name}`, remove, { icon: "close", kind: "bare" }),
+    );
   }
 
   function send(target) {
@@ -65,10 +73,15 @@ export function teachView(context) {
     if (only && !label.value) label.value = only[0];
     if (only || loose.length) gather([...gathered, ...(only?.[1] ?? loose)]);
     if (classes.size && !only) {
-      if (await confirmFolders(classes, loose.length, skipped)) teach(api, [...classes].map(([name, files]) => [{ label: name }, files]));
+      if (await confirmFolders(classes, loose.length, skipped))
+        teach(
+          api,
+          [...classes].map(([name, files]) => [{ label: name }, files]),
+        );
       return progress.update();
     }
-    if (skipped || !found.length) notify(skipped ? `Skipped ${count(skipped, "file")}: hidden, or not a photo.` : "That folder is empty.");
+    if (skipped || !found.length)
+      notify(skipped ? `Skipped ${count(skipped, "file")}: hidden, or not a photo.` : "That folder is empty.");
     (label.value ? submit : label).focus();
   }
 
@@ -102,7 +115,12 @@ export function teachView(context) {
       offerFiles().focus();
     };
     const shutter = button("Take a photo", shoot, { icon: "camera" });
-    const controls = [shutter, button("Take five while I turn it", series), camera.switchButton, button("Close the camera", close, { icon: "close", kind: "bare" })];
+    const controls = [
+      shutter,
+      button("Take five while I turn it", series),
+      camera.switchButton,
+      button("Close the camera", close, { icon: "close", kind: "bare" }),
+    ];
     fill(source, h(".viewfinder", {}, camera.video, h(".row", {}, controls)));
     shutter.focus();
   }
@@ -115,14 +133,21 @@ export function teachView(context) {
   const fields = [named, suggestions, source, tray, h(".row", {}, submit, asNone, clear)];
   return [
     heading("Teach", "Name a class and show about five photos of it, from different sides and in different places."),
-    h(".columns", {}, form(".card.stack", submit, () => send({ label: label.value.trim() }), fields), progress.element),
+    h(
+      ".columns",
+      {},
+      form(".card.stack", submit, () => send({ label: label.value.trim() }), fields),
+      progress.element,
+    ),
     code.element,
   ];
 }
 
 function confirmFolders(classes, loose, skipped) {
   const photos = [...classes.values()].reduce((sum, files) => sum + files.length, 0);
-  const rows = [...classes].map(([name, files]) => h("li", {}, h("span", {}, name), h("small", {}, count(files.length, "photo"))));
+  const rows = [...classes].map(([name, files]) =>
+    h("li", {}, h("span", {}, name), h("small", {}, count(files.length, "photo"))),
+  );
   return ask({
     title: `Teach ${count(classes.size, "class")} from ${count(photos, "photo")}?`,
     body: [
@@ -135,7 +160,9 @@ function confirmFolders(classes, loose, skipped) {
 }
 
 function calls(curl, label) {
-  const names = gathered.length ? gathered.slice(0, PREVIEWS).map((file) => file.name) : [1, 2, 3, 4, 5].map((n) => `${n}.jpg`);
+  const names = gathered.length
+    ? gathered.slice(0, PREVIEWS).map((file) => file.name)
+    : [1, 2, 3, 4, 5].map((n) => `${n}.jpg`);
   return {
     // Unlike -F, --form-string gives no meaning to a label's @, < or ;.
     curl: [curl("/v1/classes", {}, `--form-string ${shell(`label=${label}`)}`, ...names.map(upload))],

@@ -14,7 +14,7 @@ import { answerPanel } from "./answer.js";
 import { DEMO, demoPicture, nothingTaught } from "./welcome.js";
 
 const RECENT = 24;
-const CANDIDATES = 4;
+const CANDIDATES = 5;
 const LIVE_SIDE = 640;
 const LIVE_REST_SECONDS = 0.1;
 const LIVE_FAULT_SECONDS = 2;
@@ -28,12 +28,21 @@ export async function tryView(context) {
   if (!collection?.classes) return nothingTaught(link, "Try");
   if (!recent.has(api.collection)) recent.set(api.collection, api.collection === DEMO ? await samples() : []);
   const shots = recent.get(api.collection);
-  const [screen, tools, strip] = [h(".screen"), h(".row.tools"), h(".recent", { role: "group", "aria-label": "Photos to try" })];
+  const [screen, tools, strip] = [
+    h(".screen"),
+    h(".row.tools"),
+    h(".recent", { role: "group", "aria-label": "Photos to try" }),
+  ];
   const answer = answerPanel(context, () => classify());
   const boxButton = button("Draw a box", () => staged.toggleBox(), { icon: "box" });
-  const heatButton = button("Heat map", toggleHeat, { icon: "heat", title: "Bright where the photo matches the first candidate." });
+  const heatButton = button("Heat map", toggleHeat, {
+    icon: "heat",
+    title: "Bright where the photo matches the first candidate.",
+  });
   const chooseButton = button("Choose a photo", () => choose(receive), { icon: "photo" });
-  const cameraButton = button("Live camera", () => (hasLiveCamera() ? goLive() : choose(receive, { capture: true })), { icon: "camera" });
+  const cameraButton = button("Live camera", () => (hasLiveCamera() ? goLive() : choose(receive, { capture: true })), {
+    icon: "camera",
+  });
   let [shot, staged, explanation] = [null, null, null];
   let [subject, asking] = [new AbortController(), new AbortController()];
   const code = snippets(api, (curl) => calls(curl, shot));
@@ -104,10 +113,17 @@ export async function tryView(context) {
 
   function listShots() {
     for (const each of shots) {
-      each.button ??= h("button", { type: "button", title: each.file.name, "aria-label": each.file.name }, preview(each.file));
+      each.button ??= h(
+        "button",
+        { type: "button", title: each.file.name, "aria-label": each.file.name },
+        preview(each.file),
+      );
       each.button.onclick = () => select(each);
     }
-    fill(strip, shots.map((each) => each.button));
+    fill(
+      strip,
+      shots.map((each) => each.button),
+    );
   }
 
   function add(added) {
@@ -120,7 +136,8 @@ export async function tryView(context) {
   function receive(found) {
     const photos = found.filter(isPhoto);
     if (!photos.length) return notify("There is no photo in that folder.");
-    if (photos.length > RECENT) notify(`These are the first ${RECENT}. The command newkind classify takes whole folders.`);
+    if (photos.length > RECENT)
+      notify(`These are the first ${RECENT}. The command newkind classify takes whole folders.`);
     return add(photos.slice(0, RECENT).map(({ file }) => ({ file, box: null })));
   }
 
@@ -131,8 +148,12 @@ export async function tryView(context) {
       const file = await camera.shoot();
       if (file) await add([{ file, box: shot.box, asked: true }]);
     };
+    const stop = () => {
+      rest();
+      cameraButton.focus();
+    };
     const holdButton = button("Hold this frame", hold, { icon: "camera", kind: "primary" });
-    present({ file: null, box: null }, camera.video, [holdButton, button("Stop", rest), camera.switchButton]);
+    present({ file: null, box: null }, camera.video, [holdButton, button("Stop", stop), camera.switchButton]);
     holdButton.focus({ preventScroll: true });
     watch(camera, over).catch(complain);
   }
@@ -145,8 +166,10 @@ export async function tryView(context) {
       try {
         const query = { top_k: CANDIDATES, explain: heatWanted, box: shot?.box, inbox: false };
         const result = file && (await api.classify(file, query, over));
-        if (result) answer.show(result, null);
-        if (result) explain(result.explanation);
+        if (result) {
+          answer.show(result, null);
+          explain(result.explanation);
+        }
       } catch (error) {
         if (over.aborted) return;
         answer.fail(error);
@@ -161,7 +184,17 @@ export async function tryView(context) {
     changeSubject();
     shot = null;
     const hint = h("p", {}, "Then drag across it to ask about one part only.");
-    fill(screen, h(".drop", {}, icon("try"), h("h2", {}, "Drop or paste a photo here"), hint, h(".row", {}, chooseButton, cameraButton)));
+    fill(
+      screen,
+      h(
+        ".drop",
+        {},
+        icon("try"),
+        h("h2", {}, "Drop or paste a photo here"),
+        hint,
+        h(".row", {}, chooseButton, cameraButton),
+      ),
+    );
     fill(tools);
     answer.rest();
   }
@@ -184,7 +217,8 @@ async function samples() {
 }
 
 function unseen(file) {
-  const why = "This browser cannot show it, so there is no box or heat map. The server reads HEIC and TIFF all the same.";
+  const why =
+    "This browser cannot show it, so there is no box or heat map. The server reads HEIC and TIFF all the same.";
   return h(".drop", {}, icon("photo"), h("h2", {}, file.name), h("p", {}, why));
 }
 

@@ -19,32 +19,62 @@ export async function welcomeView({ api, link }) {
   const demo = await request("GET", "/v1/demo");
   const [first] = demo.classes;
   const shown = await Promise.all([...first.teach, first.test[0], demo.strangers[0]].map(demoPicture));
-  const step = (title, text, ...figure) => h("li.card", {}, h(".figure", {}, figure), h("h2", {}, title), h("p", {}, text));
+  const step = (title, text, ...figure) =>
+    h("li.card", {}, h(".figure", {}, figure), h("h2", {}, title), h("p", {}, text));
   const [known, stranger] = shown.splice(-2).map(preview);
   return h(
     ".welcome",
     {},
     h("h1", {}, "Five photos, and it knows a new kind of thing"),
-    h("p", {}, `Nothing has been taught in the collection ${quoted(api.collection)} yet.`, " Start with something on your desk and the camera, or let the demo teach a few drawings."),
+    h(
+      "p",
+      {},
+      `Nothing has been taught in the collection ${quoted(api.collection)} yet.`,
+      " Start with something on your desk and the camera, or let the demo teach a few drawings.",
+    ),
     h(".row", {}, firstSteps(link)),
     h(
       "ol",
       {},
-      step("Teach", "Name a class and show about five photos of it. There is no training to wait for.", h(".fan", {}, shown.map(preview))),
-      step("Try", "A new photo gets its label at once. Classes taught earlier are not forgotten.", known, h("span.badge.good", {}, first.label)),
-      step("Correct", "What it was never taught is “unknown”. One click teaches that photo too.", stranger, h("span.badge.warn", {}, "unknown")),
+      step(
+        "Teach",
+        "Name a class and show about five photos of it. There is no training to wait for.",
+        h(".fan", {}, shown.map(preview)),
+      ),
+      step(
+        "Try",
+        "A new photo gets its label at once. Classes taught earlier are not forgotten.",
+        known,
+        h("span.badge.good", {}, first.label),
+      ),
+      step(
+        "Correct",
+        "What it was never taught is “unknown”. One click teaches that photo too.",
+        stranger,
+        h("span.badge.warn", {}, "unknown"),
+      ),
     ),
-    h("p", {}, "Moving from another server? ", button("Import a collection", () => importCollection(api.collection), { kind: "link" })),
+    h(
+      "p",
+      {},
+      "Moving from another server? ",
+      button("Import a collection", () => importCollection(api.collection), { kind: "link" }),
+    ),
   );
 }
 
 /** For the views that have nothing to show without a class. */
 export function nothingTaught(link, title) {
-  return [h("h1.unseen", {}, title), blank("teach", "No classes yet", "Teach a class from about five photos, and it shows up here.", firstSteps(link))];
+  return [
+    h("h1.unseen", {}, title),
+    blank("teach", "No classes yet", "Teach a class from about five photos, and it shows up here.", firstSteps(link)),
+  ];
 }
 
 function firstSteps(link) {
-  const run = button("Run the demo", () => runDemo(run.lastChild).finally(() => (run.lastChild.textContent = "Run the demo")));
+  const run = button("Run the demo", () =>
+    runDemo(run.lastChild).finally(() => (run.lastChild.textContent = "Run the demo")),
+  );
   return [h("a.button.primary", { href: link("teach") }, "Teach your first class"), run];
 }
 

@@ -1,0 +1,119 @@
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.visitor import RED, STRANGER, files, holdings, teach_two
+from tests.servers import Server
+from tests.tiny import photo, photos
+
+ADMIN_KEY = "an-admin-key-for-the-page-tests"
+LABELS = ["<b>x</b>", "..", "可乐", "__proto__", '"><img src=x onerror=alert(1)>', "W" * 200]
+
+
+@pytest.fixture
+def locked(tmp_path, tiny):
+    options = ["--model", tiny.folder, "--engine", "local", "--require-key"]
+    with Server(tmp_path, *options, env={"NEWKIND_ADMIN_KEY": ADMIN_KEY}) as server:
+        yield server
+
+
+def test_a_key_is_asked_for_sent_only_as_a_header_and_its_limits_are_explained(visitor, locked, collection):
+    visitor.url, visitor.expected_statuses = locked.url, {401, 403}
+    with locked.client(collection, key=ADMIN_KEY) as client:
+        teach_two(client)
+        key = client.create_key("classify", collections=[collection]).key
+    requested = []
+    visitor.page.on("request", lambda request: requested.append(request.url))
+
+    visitor.page.goto(locked.url)
+    expect(visitor.dialog).to_contain_text("This server needs a key.")
+    visitor.page.keyboard.type("wrong\n")
+    expect(visitor.dialog).to_contain_text("wrong or has been revoked")
+    visitor.page.keyboard.type(f"{key}\n")
+    visitor.hand_over("drop", files(RED))
+    expect(visitor.verdict).to_have_text("red")
+    visitor.press("None of these")
+    expect(visitor.notices).to_contain_text("needs a key with the role teach")
+
+    visitor.follow("Report")
+    visitor.press("Use another key")
+    visitor.page.keyboard.type(f"{ADMIN_KEY}\n")
+    visitor.sees("accuracy")
+    visitor.follow("Classes")
+    expect(visitor.page.locator(".gallery img")).to_have_count(2)
+    visitor.sees("$NEWKIND_KEY")
+    for text in [*requested, visitor.page.content(), visitor.page.evaluate("JSON.stringify(localStorage)")]:
+        assert key not in text and ADMIN_KEY not in text
+
+    visitor.follow("Settings")
+    visitor.press("Forget")
+    expect(visitor.dialog).to_contain_text("This server needs a key.")
+
+
+def test_labels_and_file_names_stay_text_and_fit_a_phone_in_every_view(visitor, client, tmp_path):
+    (named := tmp_path / "<b>name.png").write_bytes(photo(10))
+    ids = [
+        client.teach(label, [named, *photos(10 + n, 2, start=1)], metadata={label: label}).id
+        for n, label in enumerate(LABELS)
+    ]
+    client.configure(inbox=True)
+    client.classify(photo(STRANGER), answer_rate=0.5)
+    visitor.page.set_viewport_size({"width": 360, "height": 700})
+    visitor.page.emulate_media(color_scheme="dark")
+
+    def shows(*texts):
+        for text in texts:
+            visitor.sees(text)
+        expect(visitor.page.locator("b, img[src=x]")).to_have_count(0)
+        assert visitor.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    for view, query, texts in [
+        ("classes", "", LABELS),
+        ("report", "", [*LABELS, "<b>name.png"]),
+        ("review", "", ["It is"]),
+        ("class", f"&id={ids[0]}", [LABELS[0], "<b>name.png"]),
+        ("class", f"&id={ids[-1]}", [LABELS[-1]]),
+        ("settings", "", ["Export"]),
+    ]:
+        visitor.open(view, query)
+        shows(*texts)
+    visitor.open("try")
+    visitor.hand_over("drop", {"<b>x</b>.png": photo(15, 1)})
+    shows("Nearest examples", LABELS[-1])
+    visitor.open("teach", "&label=<b>x</b>")
+    visitor.sees("Use the camera")
+    visitor.hand_over("drop", {"<b>y</b>.png": named.read_bytes()})
+    visitor.press("Teach 1 photo")
+    shows("<b>y</b>.png is also an example of", "<b>x</b>")
+
+
+@pytest.mark.parametrize(("language", "program"), [("curl", "sh"), ("Python", sys.executable)])
+def test_the_code_that_the_page_shows_runs_whatever_the_label(visitor, client, tmp_path, language, program):
+    label, name = '@it\'s "$HOME" `id` \\n;type=x 可乐', "a;b,'c' \"d\".png"
+    (tmp_path / name).write_bytes(photo(RED))
+
+    def run_shown():
+        code = visitor.page.locator("code").text_content()
+        done = subprocess.run([program, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True)
+        assert '"error"' not in done.stdout
+        return done.stdout
+
+    visitor.open("teach")
+    visitor.hand_over("drop", {name: photo(RED)})
+    visitor.page.get_by_label("Label").fill(label)
+    visitor.page.get_by_text("Do this with curl or Python").click()
+    visitor.press(language)
+    run_shown()
+    assert holdings(client) == {label: 1}
+
+    visitor.open("class", f"&id={client.classes()[0].id}")
+    visitor.sees("Add photos")
+    run_shown()
+    assert holdings(client) == {label: 1}
+
+    visitor.open("try")
+    visitor.hand_over("drop", {name: photo(RED)})
+    visitor.sees("Nearest examples")
+    assert "可乐" in run_shown()
