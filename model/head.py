@@ -11,7 +11,8 @@ from newkind.model.calibration import fit_sharpness, probabilities
 from newkind.model.evidence import NEGATIVES, SAMPLE, TINY, Evidence, Flags, Indices, dots, unit
 from newkind.model.framing import Floats
 from newkind.model.holdout import hold_out
-from newkind.model.unknown import Gate, Negatives, is_blank
+from newkind.model.negatives import Negatives
+from newkind.model.unknown import Gate, is_blank
 from newkind.model.whitening import Whitening, discounts
 
 __all__ = ["NEGATIVES", "SAMPLE", "Answer", "Evidence", "Flags", "Head", "Indices", "unit"]
@@ -62,7 +63,8 @@ class Head:
         whitening = Whitening.fit(evidence)
         squares = whitening.squares(evidence.means)
         holdout = hold_out(evidence, whitening, squares, distinct, radius)
-        gate, negatives = Gate.fit(holdout, span), Negatives.fit(evidence.negatives, whitening)
+        gate = Gate.fit(holdout, span, evidence.sample_trained)
+        negatives = Negatives.fit(evidence.negatives, whitening)
         return cls(evidence, whitening, squares, distinct, radius, fit_sharpness(holdout), gate, negatives)
 
     def distances(self, embeddings: Floats) -> Floats:
@@ -104,18 +106,18 @@ class Head:
         inside = float(shares[among].sum())
         outside = _EXCLUDED_ODDS * max(0, 1 - inside)
 
-        if np.any(evidence.sample[evidence.sample_classes == first] @ embedding > 1 - _SAME_PHOTO * self.radius):
+        mean, count = evidence.means[first], float(self.distinct[first])
+        examples = evidence.sample[evidence.sample_classes == first]
+        if np.any(examples @ embedding > 1 - _SAME_PHOTO * self.radius):
             excess = -math.inf
-        elif is_blank(embedding, evidence.means[first], evidence.references, self.radius):
+        elif is_blank(embedding, mean, evidence.references, self.radius):
             excess = math.inf
         else:
-            excess = self.gate.excess(distances, first, float(similarities[0]), float(self.distinct[first]))
-        negative = self.negatives.distance(embedding, self.whitening)
-        known = answer_rate >= 1 or (
-            excess <= NormalDist().inv_cdf(answer_rate) and inside >= outside and distances[first] < negative
-        )
-        belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess)
-        belongs *= float(probabilities(np.array([distances[first], negative]), self.sharpness)[0])
+            excess = self.gate.excess(distances, first, float(similarities[0]), count)
+        pull = self.negatives.pull(embedding, mean, count, examples)
+
+        known = answer_rate >= 1 or (excess <= NormalDist().inv_cdf(answer_rate) and inside >= outside and pull <= 1)
+        belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess) / (1 + pull**self.sharpness)
         return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, bool(known))
 
 

@@ -180,9 +180,11 @@ def _suspects(folds: Folds, trials: _Trials, duplicates: tuple[Duplicate, ...]) 
     """Examples that lie much nearer to another class than to their own, or much further from it than is usual."""
     middle, high = np.nanquantile(trials.own, [0.5, 0.84]).tolist()
     spread = max(high - middle, 0.2)
-    misplacement = trials.own - trials.rival_distance
+    misplacement = trials.own - trials.rival_distance if folds.classes.any() else 0 * trials.own
     overlap = float(np.nanquantile(misplacement, 0.75))
-    strength = np.maximum(misplacement / (_MISPLACED + 2 * max(0, overlap)), (trials.own - middle) / (_ALIEN * spread))
+    # A photo that is remote, yet far nearer to its own class than to any other, is merely unusual.
+    alienness = np.where(misplacement > -_MISPLACED, (trials.own - middle) / (_ALIEN * spread), 0)
+    strength = np.maximum(misplacement / (_MISPLACED + 2 * max(0, overlap)), alienness)
     fits_rival = (misplacement > _MISPLACED / 2) & (trials.rival_distance < middle + 2 * spread)
     # Held out, the bulk of a class looks wrong beside one wrong example.
     minority = 2 * np.bincount(folds.bursts)[folds.bursts] <= np.bincount(folds.classes)[folds.classes]

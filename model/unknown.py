@@ -6,10 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from newkind.model.evidence import TINY, unit
+from newkind.model.evidence import TINY, Flags, unit
 from newkind.model.framing import Floats
 from newkind.model.holdout import Holdout
-from newkind.model.whitening import Whitening, discounts
 
 _NORMAL = NormalDist()
 _RIVALS = 4
@@ -22,11 +21,10 @@ _TRUST_IN_REMOTENESS = 0.75
 _PRIOR_REACH = 0.53
 _PRIOR_SPREAD = 0.3
 _PRIOR_SLACK = 0.5
+_TRAINED_SLACK = 0.5
+"""In standard deviations. A trained extractor fits the setting of its photos, even those held out of training."""
 _BLANK_RATIO = 0.7
 _PLAIN_RADII = 2.5
-_NEIGHBOURS = 5
-_NEGATIVE_MARGIN = 1.3
-"""Negatives must be this much nearer than the class: they are many, and one of them is often near by chance."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +57,17 @@ class Gate:
     ambiguity: _Usual
     reach: float
     """The prior: the plain cosine distance from a lone example within which 95% of its class's photos lie."""
+    slack: float
 
     @classmethod
-    def fit(cls, holdout: Holdout, span: float) -> "Gate":
+    def fit(cls, holdout: Holdout, span: float, trained: Flags) -> "Gate":
+        """`trained` says which of the sampled examples the extractor's training saw."""
         remoteness = np.log(holdout.distances.min(1))
         return cls(
             _Usual.of(remoteness, _TRUST_IN_REMOTENESS),
             _Usual.of(remoteness - _contrast(holdout.distances), _TRUST_IN_AMBIGUITY),
             min(_PRIOR_REACH * math.sqrt(span), 0.8 * span),
+            _TRAINED_SLACK * float(trained.sum()) / max(len(trained), 1),
         )
 
     def excess(self, distances: Floats, index: int, similarity: float, count: float) -> float:
@@ -81,7 +82,7 @@ class Gate:
         remoteness = math.log(distances[index])
         # What the prior finds near is not remote, however tight the examples are.
         remote = min(self.remoteness.excess(remoteness, prior), prior + _PRIOR_SLACK)
-        return max(remote, self.ambiguity.excess(remoteness - float(_contrast(distances)), prior))
+        return max(remote, self.ambiguity.excess(remoteness - float(_contrast(distances)), prior)) - self.slack
 
 
 def _contrast(distances: Floats) -> Floats:
@@ -98,26 +99,3 @@ def is_blank(embedding: Floats, mean: Floats, references: Floats, radius: float)
     prototype = unit(mean)
     plain_class = 1 - np.max(references @ prototype) < _PLAIN_RADII * radius
     return not plain_class and bool(1 - np.max(references @ embedding) < _BLANK_RATIO * (1 - embedding @ prototype))
-
-
-@dataclass(frozen=True)
-class Negatives:
-    """The "none of these" photos as classes that are never named: each alone, and each averaged with its nearest."""
-
-    means: Floats
-    squares: Floats
-    discounts: Floats
-
-    @classmethod
-    def fit(cls, negatives: Floats, whitening: Whitening) -> "Negatives":
-        order = np.argsort(whitening.distances(negatives, negatives, whitening.squares(negatives)), kind="stable")
-        sizes = sorted({1, max(1, min(_NEIGHBOURS, len(negatives)))})
-        means = np.concatenate([negatives[order[:, :size]].sum(1) / size for size in sizes])
-        counts = np.repeat(np.array(sizes, np.float32), len(negatives))
-        return cls(means, whitening.squares(means), _NEGATIVE_MARGIN * discounts(counts))
-
-    def distance(self, embedding: Floats, whitening: Whitening) -> float:
-        """To the nearest, on the scale of the distances to classes."""
-        if not len(self.means):
-            return math.inf
-        return float(np.min(whitening.distances(embedding[None], self.means, self.squares) * self.discounts))

@@ -1,0 +1,155 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from newkind.model import evaluation
+from newkind.model.head import SAMPLE, Evidence, Head, unit
+from newkind.model.holdout import hold_out
+from newkind.model.whitening import Whitening, discounts
+from tests.model.worlds import World, answered, verdicts
+
+pytestmark = pytest.mark.filterwarnings("error")
+seeds = st.integers(0, 1000)
+counts = st.lists(st.integers(1, 7), min_size=1, max_size=6)
+
+
+def test_what_varies_within_every_class_does_not_mislead():
+    world = World(nuisance=2)
+    evidence, (photos, truth) = world.evidence([5] * 20), world.questions(20)
+    plain, whitened = (np.mean(evaluation.scores(evidence, photos, plain=p).argmax(1) == truth) for p in (True, False))
+    assert whitened > plain + 0.3
+
+
+def test_five_shot_classes_hold_their_own_against_well_sampled_ones():
+    world = World(noise=0.6, nuisance=0)
+    for kind in range(1, 20):
+        world.resemble(kind, 0, 0.25)
+    evidence, (photos, truth) = world.evidence([100] * 10 + [5] * 10), world.questions(20, 50)
+    plain, served = (np.mean(evaluation.scores(evidence, photos, plain=p).argmax(1) >= 10) for p in (True, False))
+    assert plain < 0.35
+    assert served == pytest.approx(np.mean(truth >= 10), abs=0.1)
+
+
+def test_answers_come_best_first_with_the_plain_cosine_and_rank_as_the_evaluator_does():
+    world = World()
+    head, photo = world.head([5] * 8), world.photos([3])[0]
+    answer = head.answer(photo, top_k=4)
+    assert answer.classes.tolist() == np.argsort(-evaluation.scores(head.evidence, photo[None])[0])[:4].tolist()
+    assert answer.classes[0] == 3 and np.all(np.diff(answer.confidences) <= 0)
+    assert answer.similarities == pytest.approx(unit(head.evidence.means[answer.classes]) @ photo)
+
+
+@pytest.mark.parametrize("noise", [1.7, 2.4])
+def test_confidence_is_as_often_right_as_it_says(noise):
+    world = World(noise=noise)
+    # The prior expects photos of a class to resemble each other more than they resemble a blank frame.
+    common = 2.5 * world.directions(1)
+    (examples, classes), (photos, truth) = world.examples([8] * 30), world.questions(30)
+    head = Head.fit(Evidence.of(unit(examples + common), classes, world.references))
+    predicted, confidences = verdicts(head, unit(photos + common))
+    hits = predicted == truth
+    assert 0.4 < hits.mean() < 0.97
+    for half in np.array_split(np.argsort(confidences), 2):
+        assert confidences[half].mean() == pytest.approx(hits[half].mean(), abs=0.08)
+
+
+def test_repeating_every_shot_changes_neither_confidence_nor_strictness():
+    world = World(noise=0.6)
+    for kind in range(1, 10):
+        world.resemble(kind, 0, 0.3)
+    (examples, classes), (photos, _) = world.examples([4] * 10), world.questions(10)
+    once = Head.fit(Evidence.of(examples, classes, world.references))
+    often = Head.fit(Evidence.of(world.twins(np.tile(examples, (5, 1))), np.tile(classes, 5), world.references))
+    assert verdicts(often, photos)[1].mean() == pytest.approx(verdicts(once, photos)[1].mean(), abs=0.06)
+    assert answered(often, photos) > 0.9
+
+
+def test_teaching_a_photo_corrects_its_answer_even_in_a_large_class():
+    world = World()
+    (examples, classes), odd = world.examples([200, 200]), world.photos([0])
+    head = Head.fit(Evidence.of(np.concatenate([examples, odd]), np.append(classes, 1), world.references))
+    answer = head.answer(world.twins(odd)[0], top_k=1, answer_rate=0.5)
+    assert answer.classes[0] == 1 and answer.known
+    assert set(verdicts(head, world.photos([0] * 20))[0]) == {0}
+
+
+def test_a_class_with_no_example_in_the_sample_is_answered():
+    world = World()
+    classes = np.append(np.arange(SAMPLE) % 10, [10] * 5)
+    head = Head.fit(Evidence.of(world.photos(classes), classes, world.references))
+    photos = world.photos([10] * 40)
+    assert 10 not in head.evidence.sample_classes
+    assert set(verdicts(head, photos)[0]) == {10} and answered(head, photos) > 0.8
+
+
+def test_a_request_can_settle_a_near_tie_but_cannot_force_a_photo_into_another_class():
+    world = World()
+    world.resemble(1, 0, 0.02)
+    head, photos = world.head([10] * 4), world.photos([0] * 40)
+    assert answered(head, photos, allowed=np.array([1, 2])) > 0.8
+    assert answered(head, photos, allowed=np.array([2, 3])) == 0
+    assert head.answer(photos[0], top_k=9, allowed=np.array([3, 1])).classes.tolist() == [1, 3]
+
+
+def test_holding_out_by_formula_equals_fitting_without_the_example_and_its_twin():
+    world = World(dimension=80)
+    examples, classes = world.examples([4] * 3)
+    examples, classes = np.concatenate([examples, examples[:1]]), np.append(classes, classes[0])
+    head = Head.fit(evidence := Evidence.of(examples, classes, world.references))
+    held = hold_out(evidence, head.whitening, head.squares, head.distinct, head.radius)
+
+    rest = Evidence.of(examples[1:-1], classes[1:-1], world.references)
+    residuals = rest.sample - rest.means[rest.sample_classes]
+    precision = np.linalg.inv(np.eye(80) + residuals.T @ residuals / head.whitening.ridge)
+    whitening = Whitening(head.whitening.centre, precision, head.whitening.ridge)
+    expected = whitening.distances(examples[:1], rest.means, whitening.squares(rest.means)) * discounts(rest.counts)
+    assert held.distances[0] == pytest.approx(expected[0], rel=1e-3)
+
+
+@settings(max_examples=60)
+@given(
+    seeds, counts, st.sampled_from([1, 2, 16, 100]), st.sampled_from(["varied", "identical", "all alike", "opposed"])
+)
+def test_any_collection_gives_finite_answers(seed, counts, dimension, shots):
+    world = World(seed, dimension)
+    examples, classes = world.examples(counts)
+    examples = {
+        "varied": examples,
+        "identical": world.centres[classes],
+        "all alike": world.references[classes * 0],
+        "opposed": world.centres[classes] * np.float32(-1) ** np.arange(len(classes), dtype=np.float32)[:, None],
+    }[shots]
+    head = Head.fit(Evidence.of(examples, classes, world.references, negatives=world.directions(seed % 3)))
+    for photo in (examples[0], world.references[0], world.directions(1)[0]):
+        answer = head.answer(photo, top_k=10, answer_rate=1)
+        assert answer.known and sorted(answer.classes) == list(range(len(counts)))
+        assert np.all(answer.confidences >= 0) and answer.confidences.sum() <= 1.001
+        assert np.all(np.abs(answer.similarities) <= 1)
+
+
+@settings(max_examples=30)
+@given(seeds, counts)
+def test_the_order_of_classes_does_not_matter(seed, counts):
+    world = World(seed)
+    evidence, order = world.evidence(counts), world.random.permutation(len(counts))
+    shuffled = replace(
+        evidence,
+        means=evidence.means[order],
+        counts=evidence.counts[order],
+        sample_classes=np.argsort(order)[evidence.sample_classes],
+    )
+    photo = world.photos([seed % 7])[0]
+    first, second = (Head.fit(each).answer(photo, top_k=3) for each in (evidence, shuffled))
+    assert (first.classes.tolist(), first.known) == (order[second.classes].tolist(), second.known)
+    assert first.confidences == pytest.approx(second.confidences, abs=1e-4)
+
+
+@settings(max_examples=30)
+@given(seeds, counts)
+def test_a_taught_photo_gets_its_own_label(seed, counts):
+    head = World(seed, noise=2).head(counts)
+    assert verdicts(head, head.evidence.sample)[0].tolist() == head.evidence.sample_classes.tolist()
+    assert answered(head, head.evidence.sample) == 1

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from newkind.model import references
+from newkind.model.head import Evidence, Head, unit
+from tests.model.worlds import World, answered, verdicts
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize("counts", [[1], [5], [1, 1, 1], [5] * 20, [60, 60, 2, 1]])
+def test_photos_of_taught_classes_are_answered_and_unrelated_ones_are_not(counts):
+    world = World(dimension=128)
+    head = world.head(counts)
+    assert answered(head, world.questions(len(counts), 200 // len(counts))[0]) > 0.88
+    assert answered(head, world.photos(range(100, 200))) <= 0.02
+
+
+def test_a_burst_of_near_identical_shots_does_not_make_new_photos_unknown():
+    world = World()
+    classes = np.arange(15) % 3
+    head = Head.fit(Evidence.of(world.twins(world.photos([0, 1, 2])[classes]), classes, world.references))
+    assert answered(head, world.questions(3)[0]) > 0.9
+    assert answered(head, world.photos(range(100, 200))) <= 0.02
+
+
+def test_photos_that_training_pulled_together_do_not_set_the_bar():
+    world = World()
+    examples, classes = world.examples([30] * 10 + [5] * 4)
+    trained = classes < 10
+    examples[trained] = unit(examples + 0.7 * world.centres[classes])[trained]
+    photos = world.questions(10)[0]
+    told, untold = (Head.fit(Evidence.of(examples, classes, world.references, flags)) for flags in (trained, None))
+    assert answered(told, photos) > 0.9 and answered(untold, photos) < 0.7
+
+
+@pytest.mark.parametrize("rate", [0.5, 0.8, 0.95])
+def test_the_answer_rate_is_about_the_share_that_gets_a_label(rate):
+    world = World(noise=0.7, nuisance=0.5)
+    head = world.head([10] * 30)
+    assert answered(head, world.questions(30)[0], answer_rate=rate) == pytest.approx(rate, abs=0.12)
+
+
+def test_an_unrelated_photo_gets_little_confidence_even_with_one_class():
+    world = World()
+    head = world.head([5])
+    assert verdicts(head, world.photos([0] * 20))[1].min() > 0.9
+    assert np.median(verdicts(head, world.photos(range(100, 120)))[1]) < 0.3
+
+
+def test_blank_frames_are_unknown_even_beside_a_class_that_is_nearly_featureless():
+    world = World()
+    world.references[6:] = world.directions(6)
+    world.centres[0] = unit(world.references[0] + 0.5 * world.directions(1)[0])
+    head = world.head([5])
+    assert answered(head, world.twins(world.references)) == 0
+    assert answered(head, world.photos([0] * 40)) > 0.85
+
+
+def test_a_class_taught_from_blank_frames_is_answered():
+    world = World(noise=0.2, nuisance=0)
+    world.references[6:] = world.directions(6)
+    world.centres[0] = world.references[0]
+    answer = world.head([5, 5]).answer(world.references[0], top_k=1)
+    assert answer.known and answer.classes[0] == 0
+
+
+def test_negatives_make_their_like_unknown_and_spare_true_matches():
+    world = World()
+    world.resemble(9, 0, 0.55)
+    examples, classes = world.examples([2])
+    before, after = (
+        Head.fit(Evidence.of(examples, classes, world.references, negatives=negatives))
+        for negatives in (None, world.photos([9] * 5 + [20, 21, 22]))
+    )
+    lookalikes, matches = world.photos([9] * 50), world.photos([0] * 50)
+    assert answered(before, lookalikes) > 0.6 and answered(after, lookalikes) < 0.25
+    assert answered(after, matches) >= answered(before, matches) - 0.05 > 0.85
+
+
+@pytest.mark.parametrize("size", [1, 32, 224])
+def test_the_reference_pictures_are_the_same_every_time_and_include_black_and_white(size):
+    pictures = references.pictures(size)
+    assert pictures.dtype == np.uint8 and pictures.shape[1:] == (size, size, 3) and len(pictures) <= 32
+    assert np.array_equal(pictures, references.pictures(size))
+    assert any(np.all(picture == 0) for picture in pictures) and any(np.all(picture == 255) for picture in pictures)

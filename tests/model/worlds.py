@@ -1,0 +1,52 @@
+"""Synthetic embeddings with the structure of real ones: classes, a few strong nuisances that all share, and noise."""
+
+import numpy as np
+
+from newkind.model.head import Evidence, Head, unit
+
+
+class World:
+    def __init__(self, seed=0, dimension=64, noise=0.45, nuisance=0.4):
+        self.random = np.random.default_rng(seed)
+        self.dimension, self.noise, self.nuisance = dimension, noise, nuisance
+        self.centres = self.directions(200)
+        self.nuisances = self.directions(3)
+        self.references = unit(self.directions(1) + 0.3 * self.directions(12))
+
+    def directions(self, count):
+        return unit(self.random.standard_normal((count, self.dimension), np.float32))
+
+    def resemble(self, kind, other, difference):
+        self.centres[kind] = unit(self.centres[other] + difference * self.directions(1)[0])
+
+    def photos(self, kinds):
+        light = self.random.standard_normal((len(kinds), 3), np.float32) @ self.nuisances / 3**0.5
+        return unit(self.centres[kinds] + self.nuisance * light + self.noise * self.directions(len(kinds)))
+
+    def twins(self, photos):
+        return unit(photos + 0.05 * self.directions(len(photos)))
+
+    def examples(self, counts):
+        """Embeddings and their classes, shuffled."""
+        classes = self.random.permutation(np.repeat(np.arange(len(counts)), counts))
+        return self.photos(classes), classes
+
+    def evidence(self, counts, **options):
+        return Evidence.of(*self.examples(counts), self.references, **options)
+
+    def head(self, counts, **options):
+        return Head.fit(self.evidence(counts, **options))
+
+    def questions(self, classes, each=20):
+        truth = np.repeat(np.arange(classes), each)
+        return self.photos(truth), truth
+
+
+def answered(head, photos, **options):
+    return np.mean([head.answer(photo, top_k=1, **options).known for photo in photos])
+
+
+def verdicts(head, photos):
+    """The first class and its confidence, for each photo."""
+    answers = [head.answer(photo, top_k=1) for photo in photos]
+    return np.array([a.classes[0] for a in answers]), np.array([a.confidences[0] for a in answers])
