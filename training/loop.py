@@ -69,6 +69,9 @@ def fit(learner: Learner, batches: Batches, checkpoint: Path, loaders: int, prog
                 progress.say(f"Stopped after step {step + 1:,} of {total:,}. The same command goes on from there.")
                 world.wait()
                 raise KeyboardInterrupt
+    # Each process has seen its own share of the last batch, and all must embed as the leader's weights do.
+    for statistic in learner.buffers():
+        statistic.copy_(world.sum(statistic * world.leads))
     learner.eval()
 
 
