@@ -6,7 +6,8 @@ export const number = (value) => value.toLocaleString("en");
 
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : noun.endsWith("s") ? "es" : "s"}`;
 
-export const percent = (share) => `${Math.round(share * 100)}%`;
+/** Never rounds up to a certainty. */
+export const percent = (share) => (share >= 0.995 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`);
 
 export const quoted = (label) => `“${label}”`;
 

@@ -125,6 +125,14 @@ def test_a_collection_is_exported_imported_into_a_new_one_and_deleted(visitor, c
     visitor.agree("Import")
     expect(visitor.page.locator(".gallery img")).to_have_count(2)
 
+    visitor.follow("Settings")
+    visitor.press("Import")
+    visitor.dialog.get_by_label("Archive").set_input_files(tmp_path / "export.zip")
+    visitor.agree("Import")
+    expect(visitor.dialog).to_contain_text("Its 10 examples will be deleted")
+    visitor.agree("Replace")
+    expect(visitor.page.locator(".gallery a")).to_have_count(2)
+
     visitor.page.get_by_role("combobox", name="Collection").select_option(collection)
     expect(visitor.page).to_have_title(f"Classes · {collection} · newkind")
     visitor.follow("Settings")

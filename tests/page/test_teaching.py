@@ -67,6 +67,14 @@ def test_the_camera_shoots_examples_and_goes_off_when_the_view_is_left(visitor, 
     assert client.classify(photo(ON_CAMERA, 9)).candidates[0].similarity > 0.9
 
 
+def test_without_https_a_phone_opens_its_camera_app_instead(visitor):
+    visitor.page.add_init_script("delete Navigator.prototype.mediaDevices")
+    visitor.open("teach")
+    with visitor.page.expect_file_chooser() as chooser:
+        visitor.press("Use the camera")
+    assert chooser.value.element.get_attribute("capture") == "environment"
+
+
 def test_a_busy_server_is_waited_for_and_a_failing_one_loses_no_photo(visitor, client):
     visitor.expected_statuses = {429, 500}
     statuses = [429, 500]

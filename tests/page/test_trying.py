@@ -33,7 +33,7 @@ def test_one_click_corrects_an_answer_and_a_second_thought_replaces_the_first(vi
     expect(visitor.notices).to_contain_text("Taught this photo as “green”")
     assert holdings(client) == {"green": 6, "red": 5}
 
-    visitor.press("Another or a new class")
+    visitor.press("Other or new class")
     visitor.page.keyboard.type("blue\n")
     expect(visitor.verdict).to_have_text("blue")
     assert holdings(client) == {"blue": 1, "green": 5, "red": 5}
@@ -64,7 +64,7 @@ def test_a_box_asks_about_one_part_and_is_taught_with_the_photo(visitor, client,
     (box,) = [example.box for example in client.examples(taught[1].id) if example.box]
     assert box == pytest.approx((0.5, 0, 1, 1), abs=0.01)
 
-    visitor.press("Remove the box")
+    visitor.press("Remove box")
     visitor.page.keyboard.press("Enter")
     with visitor.page.expect_request(lambda request: "box=0.18%2C0.2%2C0.78%2C0.82" in request.url):
         visitor.page.keyboard.press("ArrowLeft")

@@ -17,6 +17,7 @@ const PATHS = {
   box: "M7 3v14h14M3 7h14v14",
   heat: `${circle(12, 12, 9)}${circle(12, 12, 5)}${circle(12, 12, 1)}`,
   flip: "M4 9h15l-4-4M20 15H5l4 4",
+  refresh: "M19 9a7.5 7.5 0 1 0 .2 5.5M19.5 4v5h-5",
   key: `${circle(7, 12, 4)}M11 12h10v4M17 12v3`,
   plus: "M12 5v14M5 12h14",
   close: "M6 6l12 12M18 6L6 18",

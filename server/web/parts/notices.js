@@ -13,7 +13,7 @@ export function notify(text, { warnings = [], extra, failed = false } = {}) {
   const lines = [text, ...warnings].map((line) => h("p", {}, line));
   const notice = h(".notice", { role: failed ? "alert" : undefined }, h("", {}, lines), extra, close);
   const expire = () => (notice.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : notice.remove());
-  if (!failed && !warnings.length) setTimeout(expire, 1000 * SECONDS);
+  if (!failed && !warnings.length) setTimeout(expire, 1000 * SECONDS * (extra ? 3 : 1));
   if (shelf.childElementCount >= MOST) shelf.firstChild.remove();
   shelf.append(notice);
   return notice;

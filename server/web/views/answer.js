@@ -69,7 +69,7 @@ export function answerPanel({ api, collection, link, signal }, askAgain) {
     return h(
       ".row",
       {},
-      button("Another or a new class", pick, { icon: "plus", kind: "small" }),
+      button("Other or new class", pick, { icon: "plus", kind: "small" }),
       button("None of these", () => correct(shot, NONE_OF_THESE), { icon: "none", kind: "small" }),
     );
   }

@@ -78,7 +78,7 @@ export async function reportView({ api, collection, link, signal }) {
   }
 
   const confusion = ({ first, second, photos: mistaken }) =>
-    finding(null, [named(first), " and ", named(second), `: ${count(mistaken, "photo")}`]);
+    finding(null, [named(first), " was taken for ", named(second), ` in ${count(mistaken, "photo")}`]);
 
   function classRow(row) {
     const accuracy =
@@ -105,14 +105,14 @@ export async function reportView({ api, collection, link, signal }) {
     heading(
       "Report",
       "Each example is classified as if it had not been taught. New photos may be harder.",
-      button("Refresh", () => go()),
+      button("Refresh", () => go(), { icon: "refresh", kind: "bare" }),
     ),
+    snippets(api, lines).element,
     figures(report),
     findings("Suspect photos", "These may have the wrong label.", report.suspects.map(suspect)),
     findings("One photo, several labels", "Keep it in the class where it belongs.", report.shared_photos.map(shared)),
     findings("Classes that look the same", "If they are one thing, merge them.", report.duplicate_classes.map(twins)),
-    findings("Often confused", "Photos that show their difference will help.", report.confused.map(confusion)),
-    snippets(api, lines).element,
+    findings("Confused classes", "Photos that show their difference will help.", report.confused.map(confusion)),
     h(
       "section.card.stack",
       {},

@@ -31,7 +31,7 @@ export async function reviewView({ api, collection, link, signal }) {
     if (settled && !waiting && !signal.aborted) go();
   }
 
-  const refresh = button("Refresh", () => go());
+  const refresh = button("Refresh", () => go(), { icon: "refresh", kind: "bare" });
   if (!groups.length) {
     const text = "Photos that are answered as unknown, or with doubt, gather here as they are classified.";
     return [heading("Review", "The inbox is on.", refresh), blank("check", "Nothing to review", text), code.element];

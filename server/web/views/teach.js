@@ -117,7 +117,7 @@ export function teachView(context) {
     const shutter = button("Take a photo", shoot, { icon: "camera" });
     const controls = [
       shutter,
-      button("Take five while I turn it", series),
+      button("Take five in a row", series),
       camera.switchButton,
       button("Close the camera", close, { icon: "close", kind: "bare" }),
     ];

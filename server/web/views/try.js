@@ -70,7 +70,7 @@ export async function tryView(context) {
     explanation = latest;
     staged?.showHeat(heatWanted ? explanation : null);
     heatButton.setAttribute("aria-pressed", heatWanted);
-    boxButton.lastChild.textContent = shot.box ? "Remove the box" : "Draw a box";
+    boxButton.lastChild.textContent = shot.box ? "Remove box" : "Draw a box";
     code.update();
   }
 
