@@ -27,7 +27,7 @@ function prompt(reason) {
     title: "Enter a key",
     body: [
       h("p", {}, reason),
-      field("Key", key, "An admin makes one with the command newkind keys create."),
+      field("Key", key, "The server printed an admin key at its first start. “newkind keys create” makes more."),
       toggle("Remember it on this device", lasting, "Otherwise it is forgotten when this tab closes."),
     ],
     verb: "Continue",
