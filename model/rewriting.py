@@ -19,8 +19,7 @@ _MIGRATION = 0.5
 def float16(path: Path) -> bytes:
     from onnxruntime.transformers.float16 import convert_float_to_float16
 
-    model: onnx.ModelProto = convert_float_to_float16(_Graph(path).finished(), keep_io_types=True)
-    return model.SerializeToString()
+    return bytes(convert_float_to_float16(_Graph(path).finished(), keep_io_types=True).SerializeToString())
 
 
 def int8(path: Path, calibration: Pixels) -> bytes | None:
@@ -43,7 +42,7 @@ def int8(path: Path, calibration: Pixels) -> bytes | None:
             node.attribute.append(helper.make_attribute("approximate", "tanh"))
     if all(opset.domain != _CONTRIB for opset in graph.model.opset_import):
         graph.model.opset_import.append(helper.make_opsetid(_CONTRIB, 1))
-    return graph.finished().SerializeToString()
+    return bytes(graph.finished().SerializeToString())
 
 
 def integer_weights(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -161,7 +160,7 @@ def _quantise(graph: _Graph, layer: onnx.NodeProto, low: Floats, high: Floats) -
 
 def _factors(reach: Floats, weights: Floats) -> Floats:
     # A channel that stays quiet on the calibration pictures may be loud on a photo, so it is not amplified.
-    reach = np.maximum(reach, np.median(reach)) + 1e-6
+    raised = np.maximum(reach, np.median(reach)) + 1e-6
     rows = np.abs(weights).max(1)
-    factors: Floats = reach**_MIGRATION / (np.maximum(rows, np.median(rows) / 4) + 1e-6) ** (1 - _MIGRATION)
+    factors: Floats = raised**_MIGRATION / (np.maximum(rows, np.median(rows) / 4) + 1e-6) ** (1 - _MIGRATION)
     return factors

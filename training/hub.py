@@ -20,7 +20,7 @@ class Source:
     sha256: str
     licence: str
 
-    def network(self, **options: int) -> Any:
+    def network(self, **options: Any) -> Any:
         """timm's module with these weights."""
         name = self.repository.removeprefix("timm/")
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": str(self.file())}, **options)
