@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from newkind.model.evidence import Evidence, Indices, dots, places, unit
+from newkind.model.evidence import Evidence, Indices, dots, members, places, unit
 from newkind.model.framing import Floats
 from newkind.model.whitening import Whitening, cosine_distances, discounts
 
@@ -33,11 +33,9 @@ def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct
     rows = usable[np.argsort(places(evidence.sample_classes[usable]), kind="stable")[:limit]]
     examples, classes = evidence.sample[rows], evidence.sample_classes[rows]
 
-    twins = (classes[:, None] == evidence.sample_classes) & (examples @ evidence.sample.T > 1 - radius)
-    twins[np.arange(len(rows)), rows] = True
-    gone, counts = twins.sum(1, dtype=np.float32), evidence.counts[classes].astype(np.float32)
+    gone, offsets = _twins(evidence, rows, radius)
+    counts = evidence.counts[classes].astype(np.float32)
     left = np.maximum(counts - gone, 1)
-    offsets = twins.astype(np.float32) @ evidence.sample / gone[:, None] - evidence.means[classes]
     rest = evidence.means[classes] - offsets * (gone / left)[:, None]
 
     # Taking them out changes the scatter by a matrix of rank one, so its inverse follows by Sherman and Morrison.
@@ -60,3 +58,16 @@ def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct
     # Twins that the sample missed give themselves away by a prototype that is itself a twin.
     kept = (gone < counts) & (dots(examples, unit(rest)) < 1 - radius / 2)
     return Holdout(classes[kept], distances[kept])
+
+
+def _twins(evidence: Evidence, rows: Indices, radius: float) -> tuple[Floats, Floats]:
+    """For n rows of the sample: (n,) how many twins each has, itself included, and (n, d) their mean's residual."""
+    counts, offsets = np.zeros(len(rows), np.float32), np.zeros_like(evidence.sample[rows])
+    for at in members(evidence.sample_classes[rows]):
+        index = evidence.sample_classes[rows[at[0]]]
+        mates = np.flatnonzero(evidence.sample_classes == index)
+        examples = evidence.sample[mates]
+        twins = (evidence.sample[rows[at]] @ examples.T > 1 - radius) | (rows[at, None] == mates)
+        counts[at] = twins.sum(1)
+        offsets[at] = twins.astype(np.float32) @ examples / counts[at, None] - evidence.means[index]
+    return counts, offsets

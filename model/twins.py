@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from newkind.model.evidence import TINY, Evidence, Indices, members
+from newkind.model.evidence import TINY, Evidence, Indices, dots, members
 from newkind.model.framing import Floats
 
 _RADIUS = 0.045
@@ -12,7 +12,7 @@ _CHAIN = 2.5
 
 def span(means: Floats, references: Floats) -> float:
     """The usual cosine distance from a class to a picture of nothing: a yardstick that any extractor gives."""
-    cosines = means @ references.T / np.maximum(np.linalg.norm(means, axis=1, keepdims=True), TINY)
+    cosines = means @ references.T / np.maximum(np.sqrt(dots(means, means)), TINY)[:, None]
     return max(1 - float(np.median(cosines)), 100 * TINY)
 
 

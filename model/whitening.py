@@ -47,8 +47,8 @@ class Whitening:
 
     def squares(self, points: Floats) -> Floats:
         """(m,) squared lengths."""
-        chunks = np.array_split(points, len(points) // _CHUNK + 1)
-        return np.concatenate([dots(self.duals(chunk), chunk - self.centre) for chunk in chunks])
+        chunks = (chunk - self.centre for chunk in np.array_split(points, len(points) // _CHUNK + 1))
+        return np.concatenate([_quadratic(chunk, self.precision) for chunk in chunks])
 
     def distances(self, queries: Floats, points: Floats, squares: Floats) -> Floats:
         """(n, m) cosine distances from (n, d) queries to (m, d) points, given the points' `squares`."""
@@ -69,6 +69,16 @@ def discounts(counts: Floats) -> Floats:
     five-shot classes to well-sampled ones: much of the base-novel confusion.
     """
     return (1 / (1 + 0.75 / (counts + 1))).astype(np.float32)
+
+
+def _quadratic(rows: Floats, matrix: Floats) -> Floats:
+    """`row · matrix · row` for each row, from one triangle of the symmetric matrix: most of a large fit is this."""
+    half = len(matrix) // 2
+    if half < 128:
+        return dots(rows @ matrix, rows)
+    first, second = rows[:, :half], rows[:, half:]
+    across = dots(first @ matrix[:half, half:], second)
+    return _quadratic(first, matrix[:half, :half]) + 2 * across + _quadratic(second, matrix[half:, half:])
 
 
 def _inverse(matrix: Floats) -> Floats:

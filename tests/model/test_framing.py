@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from newkind.model.framing import Preprocessing
+from newkind.model.framing import Preprocessing, evened
 
 framing = Preprocessing(size=48)
 
@@ -21,6 +21,22 @@ def test_both_ends_of_a_long_picture_are_seen(upright):
     strip[:, :10, 0] = strip[:, -10:, 2] = 255
     pixels = framing.pixels(Image.fromarray(strip.swapaxes(0, 1) if upright else strip))
     assert pixels[..., 0].max() > 200 and pixels[..., 2].max() > 200
+
+
+@pytest.mark.parametrize("upright", [False, True])
+def test_the_outer_sixth_of_a_long_picture_is_magnified_and_a_map_of_it_is_shrunk_back(upright):
+    strip = np.zeros((100, 300, 3), np.uint8)
+    strip[:, :50] = 255
+    photo = Image.fromarray(strip.swapaxes(0, 1) if upright else strip)
+    bright = framing.pixels(photo)[..., 0] / np.float32(255)
+    assert bright.mean() == pytest.approx(0.28, abs=0.02) and bright[0, 0] == 1
+    assert evened(bright, photo.size).mean() == pytest.approx(1 / 6, abs=0.02)
+    assert framing.pixels(photo, (0, 0, 1, 1)).mean() / 255 == pytest.approx(1 / 6, abs=0.02)
+
+
+def test_a_map_of_an_ordinary_photo_is_already_even():
+    grid = np.random.default_rng(0).random((4, 4), np.float32)
+    assert evened(grid, (1600, 900)) == pytest.approx(grid)
 
 
 def test_a_box_is_all_that_is_seen():

@@ -94,6 +94,14 @@ def test_a_request_can_settle_a_near_tie_but_cannot_force_a_photo_into_another_c
     assert head.answer(photos[0], top_k=9, allowed=np.array([3, 1])).classes.tolist() == [1, 3]
 
 
+def test_whitening_in_blocks_equals_the_textbook_formula():
+    evidence = World(dimension=601).evidence([6] * 20)
+    whitening, residuals = Whitening.fit(evidence), evidence.sample - evidence.means[evidence.sample_classes]
+    centred = evidence.means - whitening.centre
+    solved = np.linalg.solve(np.eye(601) + residuals.T @ residuals / whitening.ridge, centred.T).T
+    assert whitening.squares(evidence.means) == pytest.approx(np.sum(solved * centred, 1), rel=1e-4)
+
+
 def test_holding_out_by_formula_equals_fitting_without_the_example_and_its_twin():
     world = World(dimension=80)
     examples, classes = world.examples([4] * 3)

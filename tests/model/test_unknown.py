@@ -67,7 +67,7 @@ def test_a_class_taught_from_blank_frames_is_answered():
 
 def test_negatives_make_their_like_unknown_and_spare_true_matches():
     world = World()
-    world.resemble(9, 0, 0.55)
+    world.resemble(9, 0, 0.7)
     examples, classes = world.examples([2])
     before, after = (
         Head.fit(Evidence.of(examples, classes, world.references, negatives=negatives))
