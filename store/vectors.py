@@ -16,7 +16,8 @@ def pack(embedding: NDArray[np.float32]) -> bytes:
 
 def unpack(packed: Sequence[bytes], dimension: int) -> NDArray[np.float32]:
     """(len(packed), dimension)"""
-    return np.frombuffer(b"".join(packed), _EMBEDDING).reshape(-1, dimension).astype(np.float32) / _ONE
+    rows: NDArray[np.float32] = np.frombuffer(b"".join(packed), _EMBEDDING).astype(np.float32) / np.float32(_ONE)
+    return rows.reshape(-1, dimension)
 
 
 def packed_size(dimension: int) -> int:

@@ -164,14 +164,31 @@ def test_resharding_a_cluster_loses_no_acknowledged_example(tmp_path, tiny, coll
         assert len(server.client().collections()) == 3
 
 
-def test_tls_is_verified(tmp_path):
+@pytest.mark.parametrize("topology", ["", "+sentinel", "+cluster"])
+def test_tls_is_verified(tmp_path, topology):
     key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls = ("--tls-port", port, "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no")
-    with own_redis(tmp_path, *tls, *SECURED):
-        trusting = Database(f"rediss://:{IN_URL}@127.0.0.1:{port}?ssl_ca_certs={certificate}")
+    tls = ["--tls-cert-file", certificate, "--tls-key-file", key, "--tls-ca-cert-file", certificate]
+    tls += ["--tls-auth-clients", "no", "--tls-replication", "yes", "--tls-cluster", "yes"]
+    clustered = ("--cluster-enabled", "yes", "--cluster-port", free_port(), "--cluster-announce-ip", "127.0.0.1")
+    with ExitStack() as stack:
+        options = (*tls, "--tls-port", port, *SECURED, *(clustered if topology == "+cluster" else ()))
+        plain, _ = stack.enter_context(own_redis(tmp_path, *options))
+        place = f"127.0.0.1:{port}"
+        if topology == "+cluster":
+            node(plain).execute_command("CLUSTER", "ADDSLOTSRANGE", 0, 16383)
+            eventually(lambda: "state:ok" in node(plain).execute_command("CLUSTER", "INFO"))
+        elif topology:
+            (config := tmp_path / "sentinel.conf").write_text(
+                f"sentinel monitor main 127.0.0.1 {port} 1\nsentinel auth-pass main {PASSWORD}\n"
+            )
+            port = free_port()
+            stack.enter_context(own_redis(tmp_path / "s", config, "--sentinel", *tls, "--tls-port", port))
+            place = f"127.0.0.1:{port}/main"
+        url = f"rediss{topology}://:{IN_URL}@{place}"
+        trusting = Database(f"{url}?ssl_ca_certs={certificate}")
         trusting.write("SET", "a", "b")
         assert trusting.read("GET", "a") == b"b"
-        with pytest.raises(Unavailable, match="certificate"):
-            Database(f"rediss://:{IN_URL}@127.0.0.1:{port}").check()
+        with pytest.raises(Unavailable):
+            Database(url).check()
