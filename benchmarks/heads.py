@@ -37,6 +37,7 @@ Figures = dict[str, float]
 SHOTS = 5
 TAUGHT_SHARE = 0.7
 UNRELATED_A_SET = 100
+ANSWER_RATE, STRICTER_RATES = 0.95, (0.9, 0.8)
 TEEN_KEPT, TEEN_SHARPNESS = 0.8, 16
 LOGISTIC_C = 100
 CLASS_COUNTS = (10, 100, 1_000, 10_000, 100_000)
@@ -149,9 +150,9 @@ def calibration_error(confidences: Floats, hits: Flags) -> float:
     return float(np.abs(gaps).sum() / len(hits))
 
 
-def honesty(episode: Episode, unrelated: Sequence[Floats]) -> Figures:
+def honesty(episode: Episode, unrelated: Sequence[Floats], rate: float) -> Figures:
     head = Head.fit(episode.evidence)
-    answers = [head.answer(query, top_k=1) for query in episode.queries]
+    answers = [head.answer(query, top_k=1, answer_rate=rate) for query in episode.queries]
     hits = np.array([answer.classes[0] for answer in answers]) == episode.truth
     figures = {
         "answered": 100 * float(np.mean([answer.known for answer in answers])),
@@ -159,7 +160,8 @@ def honesty(episode: Episode, unrelated: Sequence[Floats]) -> Figures:
     }
     for name, photos in (("unrelated refused", unrelated), ("lookalikes refused", episode.lookalikes)):
         if len(photos):
-            figures[name] = 100 * float(np.mean([not head.answer(photo, top_k=1).known for photo in photos]))
+            known = [head.answer(photo, top_k=1, answer_rate=rate).known for photo in photos]
+            figures[name] = 100 * (1 - float(np.mean(known)))
     return figures
 
 
@@ -170,7 +172,10 @@ def compare(episodes: Sequence[Episode], unrelated: Sequence[Floats]) -> dict[st
         return {name: round(float(np.mean([run[name] for run in runs])), 1) for name in runs[0]}
 
     figures = {name: averaged([accuracy(each, head(each)) for each in episodes]) for name, head in HEADS.items()}
-    figures["newkind"] |= averaged([honesty(episode, unrelated) for episode in episodes])
+    figures["newkind"] |= averaged([honesty(episode, unrelated, ANSWER_RATE) for episode in episodes])
+    if len(episodes[0].lookalikes):
+        for rate in STRICTER_RATES:
+            figures[f"newkind, answer rate {rate}"] = averaged([honesty(each, unrelated, rate) for each in episodes])
     return figures
 
 

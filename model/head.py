@@ -23,6 +23,7 @@ _SAME_PHOTO = 0.25
 """Within this share of the twin radius of an example, a photo is that example, perhaps saved again."""
 _EXCLUDED_ODDS = 0.1
 """How much a request that leaves a class out lowers that class's odds."""
+_NEGATIVE_SHARPNESS = 10
 _HALF_CONFIDENCE = 3.5
 """The excess, in standard deviations, at which a photo's confidences are halved."""
 
@@ -117,7 +118,7 @@ class Head:
         pull = self.negatives.pull(embedding, mean, count, examples)
 
         known = answer_rate >= 1 or (excess <= NormalDist().inv_cdf(answer_rate) and inside >= outside and pull <= 1)
-        belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess) / (1 + pull**self.sharpness)
+        belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess) / (1 + pull**_NEGATIVE_SHARPNESS)
         return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, bool(known))
 
 

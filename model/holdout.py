@@ -12,6 +12,7 @@ _MOST = 512
 _LEAST = 128
 _PAIRS = 1_000_000
 """Fewer examples are held out as classes grow, to keep examples × classes near this."""
+_WORTH_RADII = (1.0, 1.7)
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Holdout:
     """(n,): each held-out example's own class."""
     distances: Floats
     """(n, c): the head's distances, with the example and its twins out of its prototype and out of the whitening."""
+    worth: float
+    """From 0, where the examples are barely more than twins and so say nothing of later photos, to 1."""
 
 
 def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct: Floats, radius: float) -> Holdout:
@@ -56,8 +59,10 @@ def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct
     distances[np.arange(len(rows)), classes] = own * discounts(np.maximum(distinct[classes] - 1, 1))
 
     # Twins that the sample missed give themselves away by a prototype that is itself a twin.
-    kept = (gone < counts) & (dots(examples, unit(rest)) < 1 - radius / 2)
-    return Holdout(classes[kept], distances[kept])
+    radii = (1 - dots(examples, unit(rest))) / radius
+    kept = (gone < counts) & (radii > 0.5)
+    worth = float(np.interp(np.median(radii[kept]), _WORTH_RADII, (0, 1))) if kept.any() else 0
+    return Holdout(classes[kept], distances[kept], worth)
 
 
 def _twins(evidence: Evidence, rows: Indices, radius: float) -> tuple[Floats, Floats]:

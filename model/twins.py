@@ -8,6 +8,7 @@ from newkind.model.framing import Floats
 _RADIUS = 0.045
 _RADIUS_IN_SPANS = 0.1
 _CHAIN = 2.5
+_CHUNK = 256
 
 
 def span(means: Floats, references: Floats) -> float:
@@ -45,14 +46,14 @@ def bursts(embeddings: Floats, classes: Indices, radius: float) -> Indices:
         examples = embeddings[rows]
         free = np.ones(len(rows), bool)
         for start in range(len(rows)):
+            if start % _CHUNK == 0:
+                within = examples[start : start + _CHUNK] @ examples.T > 1 - _CHAIN * radius
             if not free[start]:
                 continue
             free[start] = False
-            chain, around = [start], np.flatnonzero(free & (examples @ examples[start] > 1 - _CHAIN * radius))
-            for link in chain:
-                joined = examples[around] @ examples[link] > 1 - radius
-                chain.extend(around[joined].tolist())
-                around = around[~joined]
-            free[chain] = False
-            first[rows[chain]] = rows[start]
+            links, around = np.array([start]), np.flatnonzero(free & within[start % _CHUNK])
+            while len(links) and len(around):
+                joined = np.any(examples[links] @ examples[around].T > 1 - radius, 0)
+                links, around = around[joined], around[~joined]
+                free[links], first[rows[links]] = False, rows[start]
     return first

@@ -58,16 +58,18 @@ class Gate:
     reach: float
     """The prior: the plain cosine distance from a lone example within which 95% of its class's photos lie."""
     slack: float
+    worth: float
 
     @classmethod
     def fit(cls, holdout: Holdout, span: float, trained: Flags) -> "Gate":
         """`trained` says which of the sampled examples the extractor's training saw."""
         remoteness = np.log(holdout.distances.min(1))
         return cls(
-            _Usual.of(remoteness, _TRUST_IN_REMOTENESS),
-            _Usual.of(remoteness - _contrast(holdout.distances), _TRUST_IN_AMBIGUITY),
+            _Usual.of(remoteness, holdout.worth * _TRUST_IN_REMOTENESS),
+            _Usual.of(remoteness - _contrast(holdout.distances), holdout.worth * _TRUST_IN_AMBIGUITY),
             min(_PRIOR_REACH * math.sqrt(span), 0.8 * span),
             _TRAINED_SLACK * float(trained.sum()) / max(len(trained), 1),
+            holdout.worth,
         )
 
     def excess(self, distances: Floats, index: int, similarity: float, count: float) -> float:
@@ -77,7 +79,7 @@ class Gate:
         """
         # Photos that lie at some cosine to each other lie at a higher one to the mean of several.
         pairwise = 1 - self.reach
-        limit = 1 - pairwise / math.sqrt(pairwise + self.reach / count)
+        limit = 1 - pairwise / math.sqrt(pairwise + self.reach / (1 + self.worth * (count - 1)))
         prior = math.log(max(1 - similarity, TINY) / max(limit, TINY)) / _PRIOR_SPREAD + _NORMAL.inv_cdf(0.95)
         remoteness = math.log(distances[index])
         # What the prior finds near is not remote, however tight the examples are.

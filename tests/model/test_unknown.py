@@ -16,19 +16,20 @@ def test_photos_of_taught_classes_are_answered_and_unrelated_ones_are_not(counts
     assert answered(head, world.photos(range(100, 200))) <= 0.02
 
 
-def test_a_burst_of_near_identical_shots_does_not_make_new_photos_unknown():
+@pytest.mark.parametrize("shake", [0, 0.05, 0.22, 0.26])
+def test_a_burst_of_near_identical_shots_does_not_make_new_photos_unknown(shake):
     world = World()
     classes = np.arange(15) % 3
-    head = Head.fit(Evidence.of(world.twins(world.photos([0, 1, 2])[classes]), classes, world.references))
+    head = Head.fit(Evidence.of(world.twins(world.photos([0, 1, 2])[classes], shake), classes, world.references))
     assert answered(head, world.questions(3)[0]) > 0.9
     assert answered(head, world.photos(range(100, 200))) <= 0.02
 
 
 def test_photos_that_training_pulled_together_do_not_set_the_bar():
-    world = World()
+    world = World(noise=0.65)
     examples, classes = world.examples([30] * 10 + [5] * 4)
     trained = classes < 10
-    examples[trained] = unit(examples + 0.7 * world.centres[classes])[trained]
+    examples[trained] = unit(examples + 0.45 * world.centres[classes])[trained]
     photos = world.questions(10)[0]
     told, untold = (Head.fit(Evidence.of(examples, classes, world.references, flags)) for flags in (trained, None))
     assert answered(told, photos) > 0.9 and answered(untold, photos) < 0.7

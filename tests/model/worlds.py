@@ -23,8 +23,8 @@ class World:
         light = self.random.standard_normal((len(kinds), 3), np.float32) @ self.nuisances / 3**0.5
         return unit(self.centres[kinds] + self.nuisance * light + self.noise * self.directions(len(kinds)))
 
-    def twins(self, photos):
-        return unit(photos + 0.05 * self.directions(len(photos)))
+    def twins(self, photos, shake=0.05):
+        return unit(photos + shake * self.directions(len(photos)))
 
     def examples(self, counts):
         """Embeddings and their classes, shuffled."""
