@@ -42,18 +42,34 @@ def test_answers_come_best_first_with_the_plain_cosine_and_rank_as_the_evaluator
     assert answer.similarities == pytest.approx(unit(head.evidence.means[answer.classes]) @ photo)
 
 
-@pytest.mark.parametrize("noise", [1.7, 2.4])
-def test_confidence_is_as_often_right_as_it_says(noise):
-    world = World(noise=noise)
-    # The prior expects photos of a class to resemble each other more than they resemble a blank frame.
-    common = 2.5 * world.directions(1)
+def overlapping(dimension, noise, likeness):
+    """A head for 30 classes that have much in common, and new photos with their classes."""
+    world = World(dimension=dimension, noise=noise)
+    common = likeness * world.directions(1)
     (examples, classes), (photos, truth) = world.examples([8] * 30), world.questions(30)
-    head = Head.fit(Evidence.of(unit(examples + common), classes, world.references))
-    predicted, confidences = verdicts(head, unit(photos + common))
+    return Head.fit(Evidence.of(unit(examples + common), classes, world.references)), unit(photos + common), truth
+
+
+@pytest.mark.parametrize(("noise", "likeness"), [(1.2, 1), (1.6, 1.3)])
+def test_confidence_is_as_often_right_as_it_says(noise, likeness):
+    head, photos, truth = overlapping(24, noise, likeness)
+    predicted, confidences = verdicts(head, photos)
     hits = predicted == truth
-    assert 0.4 < hits.mean() < 0.97
+    assert 0.4 < hits.mean() < 0.9
     for half in np.array_split(np.argsort(confidences), 2):
         assert confidences[half].mean() == pytest.approx(hits[half].mean(), abs=0.08)
+
+
+def test_a_sharpness_fitted_to_one_collection_suits_it_better_than_that_of_another():
+    cases = overlapping(64, 1.7, 2.5), overlapping(16, 1.3, 1.2)
+    for (head, photos, truth), (other, _, _) in (cases, cases[::-1]):
+        own, borrowed = (
+            abs(np.mean(confidences - (predicted == truth)))
+            for predicted, confidences in (
+                verdicts(replace(head, sharpness=h.sharpness), photos) for h in (head, other)
+            )
+        )
+        assert own < borrowed - 0.1
 
 
 def test_repeating_every_shot_changes_neither_confidence_nor_strictness():
