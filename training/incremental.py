@@ -9,8 +9,10 @@ import torch
 from pydantic import BaseModel
 
 from newkind.model import stock
-from newkind.model.bundle import Bundle
+from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import Extractor
+from newkind.model.framing import Floats
+from newkind.store import archive, vectors
 from newkind.training.analyses import Analyses, PatchCosines
 from newkind.training.measures import Embedded, Measures, Outcome
 from newkind.training.photos import Photo
@@ -114,8 +116,9 @@ def _open(model: str) -> Bundle:
 def _embed(extractor: Extractor, photos: list[Photo], folder: Path | None, progress: Progress) -> Embedded:
     bundle = extractor.bundle
     cache = Cache(folder / bundle.identity / f"onnx-{extractor.variant}") if folder else None
-    embeddings = {}
-    for photo in progress.track(photos, "Embedding", len(photos)):
+    embeddings = _base_embeddings(bundle)
+    missing = [photo for photo in photos if photo.digest not in embeddings]
+    for photo in progress.track(missing, "Embedding", len(missing)):
         if cache is not None and photo in cache:
             embeddings[photo.digest] = cache[photo][0].numpy()
             continue
@@ -124,3 +127,14 @@ def _embed(extractor: Extractor, photos: list[Photo], folder: Path | None, progr
         if cache is not None:
             cache[photo] = (torch.tensor(embeddings[photo.digest]),)
     return Embedded(embeddings, extractor.references, bundle.trained_on)
+
+
+def _base_embeddings(bundle: Bundle) -> dict[str, Floats]:
+    """By digest: those that a server, too, takes from the bundle."""
+    if BASE_CLASSES not in bundle.manifest.files:
+        return {}
+    with (bundle.folder / BASE_CLASSES).open("rb") as file:
+        return {
+            archive.digest_of(example.id): vectors.unpack([example.embedding], bundle.manifest.dimension)[0]
+            for example in archive.Archive(file).examples()
+        }

@@ -67,9 +67,10 @@ def heat_maps(analyses: Analyses) -> Figure:
     grid = figure.subplots(4, len(looks), squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for (photo, heat, relevant, irrelevant), look in zip(grid.T, looks, strict=True):
         photo.set_title(f"{'novel' if look.novel else 'base'}\n{_short(look.label, 20)}", fontsize=8)
-        for axes in (photo, heat, relevant, irrelevant):
+        for axes in (photo, relevant, irrelevant):
             axes.imshow(look.pixels, extent=(0, 1, 0, 1))
-        heat.imshow(look.match, extent=(0, 1, 0, 1), cmap="inferno", alpha=0.7, interpolation="bilinear")
+        heat.imshow(look.pixels.mean(axis=2), extent=(0, 1, 0, 1), cmap="gray")
+        heat.imshow(look.match, extent=(0, 1, 0, 1), cmap="inferno", alpha=0.8, interpolation="bilinear")
         for axes, hidden in ((relevant, ~look.relevant), (irrelevant, look.relevant)):
             axes.imshow(hidden[..., None] * [1, 1, 1, 0.88], extent=(0, 1, 0, 1), interpolation="nearest")
     for axes, name in zip(grid[:, 0], ("photo", "cosine to the class", "ALR", "ALI"), strict=True):

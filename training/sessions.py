@@ -70,7 +70,7 @@ def plan(
         ways = protocol.ways or (standard.ways if standard else _WAYS)
         shots = [subsample(classes[label], protocol.shots, seed) for label in later]
         novel = [[photo for some in shots[at : at + ways] for photo in some] for at in range(0, len(later), ways)]
-        notes.append(f"The {protocol.shots} shots of each class are drawn with seed {seed}, not from standard lists.")
+        notes.append(f"The shots, {protocol.shots} a class, are drawn with seed {seed}, not from standard lists.")
     if not base:
         raise InvalidInput("The session lists leave no base class.")
     first = subsample([photo for label in base for photo in classes[label]], protocol.photos_per_class, seed)

@@ -3,73 +3,99 @@
 import math
 import random
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Literal
 
-import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from newkind.training.holdout import Split, Twins
 from newkind.training.measures import Embedded, Measures
 from newkind.training.photos import Photo, by_class
 
-SHOTS = 5
+Draw = tuple[list[Photo], list[Photo]]
+"""Examples, and the photos to ask about."""
 
-_DRAWS = 5
+_SHOTS = 5
+_DRAWS = 20
 _SIGNIFICANCE = 0.05
 
 
-class Verdict(BaseModel, frozen=True):
-    conclusion: Literal["helped", "hurt", "unclear"]
-    better: int
-    """Photos that are classified rightly more often than before."""
-    worse: int
-    base_photos: int
-    novel_photos: int
+class Trial(BaseModel, frozen=True):
     before: Measures
     after: Measures
+    better: int
+    """Photos that are classified rightly in more of the draws than before."""
+    worse: int
+
+    @classmethod
+    def run(cls, draws: list[Draw], base: Collection[str], before: Embedded, after: Embedded) -> "Trial":
+        old, new = ([side.classify(*draw, base) for draw in draws] for side in (before, after))
+        gains: dict[Photo, int] = defaultdict(int)
+        for (_, queries), earlier, later in zip(draws, old, new, strict=True):
+            for photo, gain in zip(queries, later.hits.astype(int) - earlier.hits, strict=True):
+                gains[photo] += int(gain)
+        return cls(
+            before=Measures.mean([outcome.measures for outcome in old]),
+            after=Measures.mean([outcome.measures for outcome in new]),
+            better=sum(gain > 0 for gain in gains.values()),
+            worse=sum(gain < 0 for gain in gains.values()),
+        )
+
+    @property
+    def is_clear(self) -> bool:
+        return sign_test(self.better, self.worse) <= _SIGNIFICANCE
+
+
+class Verdict(BaseModel, frozen=True):
+    base_photos: int
+    novel_photos: int
+    in_use: Trial
+    """Trained classes are taught from all their training photos, and held-out classes from a few shots."""
+    single_shot: Trial
+    """Every class is taught from one photo. Photos from one shoot often leave `in_use` no room to differ."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conclusion(self) -> Literal["helped", "hurt", "unclear"]:
+        """The second trial counts only where the first is not clear and does not lean the other way."""
+        lean = self.in_use.better - self.in_use.worse
+        for trial in (self.in_use, self.single_shot):
+            if trial.is_clear and (trial.better - trial.worse) * lean >= 0:
+                return "helped" if trial.better > trial.worse else "hurt"
+        return "unclear"
 
     @property
     def sentence(self) -> str:
-        counts = f"of {self.base_photos + self.novel_photos:,} held-out photos, {self.better:,} do better"
-        counts += f" and {self.worse:,} worse than with the untrained backbone"
-        return {
-            "helped": f"Training helped: {counts}.",
-            "hurt": f"Training hurt: {counts}. Keep your extractor, or train on more varied photos.",
-            "unclear": f"Training made no clear difference: {counts}, which chance could explain.",
-        }[self.conclusion]
+        opening = {"unclear": "Training made no clear difference"}.get(self.conclusion, f"Training {self.conclusion}")
+        advice = " Keep your extractor, or train on more varied photos." if self.conclusion == "hurt" else ""
+        return (
+            f"{opening}. Of {self.base_photos + self.novel_photos:,} held-out photos, {self.in_use.better:,} do better "
+            f"and {self.in_use.worse:,} worse than with the untrained backbone; with one example a class, "
+            f"{self.single_shot.better:,} and {self.single_shot.worse:,}.{advice}"
+        )
 
 
 def judge(split: Split, before: Embedded, after: Embedded, seed: int) -> Verdict | None:
-    """Trained classes are taught from their training photos, held-out ones from a few shots, drawn several times.
-
-    None when nothing is held out that could be asked about.
-    """
-    base = {photo.label for photo in split.seen}
+    """None when nothing is held out that could be asked about."""
+    trained = by_class(split.seen)
     twins = Twins(split.seen + split.unseen + split.novel)
     groups = [twins.groups(members) for members in by_class(split.novel).values()]
     rng = random.Random(seed)
-    gains: dict[Photo, int] = defaultdict(int)
-    measures: list[tuple[Measures, Measures]] = []
-    for _ in range(_DRAWS if groups else 1):
-        draws = [_draw(members, rng) for members in groups]
-        examples = split.seen + [photo for shots, _ in draws for photo in shots]
-        queries = split.unseen + [photo for _, others in draws for photo in others]
-        if not queries:
-            return None
-        old, new = (side.classify(examples, queries, base) for side in (before, after))
-        measures.append((old.measures, new.measures))
-        for photo, gain in zip(queries, new.hits.astype(int) - old.hits, strict=True):
-            gains[photo] += gain
-    changes = np.array(list(gains.values()))
-    better, worse = int((changes > 0).sum()), int((changes < 0).sum())
+    in_use: list[Draw] = []
+    single_shot: list[Draw] = []
+    for _ in range(_DRAWS):
+        novel = [_shots_and_others(members, rng) for members in groups]
+        queries = split.unseen + [photo for _, others in novel for photo in others]
+        shots = [some for some, _ in novel]
+        in_use.append((split.seen + [photo for some in shots for photo in some], queries))
+        single_shot.append(([rng.choice(some) for some in (*trained.values(), *shots)], queries))
+    if not (asked := {photo for _, queries in in_use for photo in queries}):
+        return None
     return Verdict(
-        conclusion="unclear" if sign_test(better, worse) > _SIGNIFICANCE else "helped" if better > worse else "hurt",
-        better=better,
-        worse=worse,
         base_photos=len(split.unseen),
-        novel_photos=len(gains) - len(split.unseen),
-        before=Measures.mean([old for old, _ in measures]),
-        after=Measures.mean([new for _, new in measures]),
+        novel_photos=len(asked) - len(split.unseen),
+        in_use=Trial.run(in_use, trained, before, after),
+        single_shot=Trial.run(single_shot, trained, before, after),
     )
 
 
@@ -79,8 +105,8 @@ def sign_test(better: int, worse: int) -> float:
     return min(1, 2 * sum(math.comb(tosses, heads) for heads in range(min(better, worse) + 1)) / (1 << tosses))
 
 
-def _draw(groups: list[list[Photo]], rng: random.Random) -> tuple[list[Photo], list[Photo]]:
+def _shots_and_others(groups: list[list[Photo]], rng: random.Random) -> tuple[list[Photo], list[Photo]]:
     """Shots, each from another group of near-identical ones, and the photos of the groups that are left."""
     shuffled = rng.sample(groups, len(groups))
-    taught = max(1, min(SHOTS, len(groups) - 1))
+    taught = max(1, min(_SHOTS, len(groups) - 1))
     return [rng.choice(group) for group in shuffled[:taught]], [photo for group in shuffled[taught:] for photo in group]

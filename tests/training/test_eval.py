@@ -88,10 +88,10 @@ def test_test_photos_that_training_saw_are_left_out(trained: Bundle, folder: Pat
     assert f"{90 - len(sessions.test)} test photos are left out" in sessions.notes[-1]
 
 
-def test_cached_embeddings_give_the_same_results(trained: Bundle, folder: Path, tmp_path: Path) -> None:
+def test_what_the_bundle_lacks_is_embedded_once_and_cached(trained: Bundle, folder: Path, tmp_path: Path) -> None:
     first, again = (evaluate(folder, [str(trained.folder)], Protocol(), Options(cache=tmp_path)) for _ in range(2))
     assert first == again
-    assert len(list(tmp_path.rglob("*.safetensors"))) == 90
+    assert len(list(tmp_path.rglob("*.safetensors"))) == 90 - 6 * 5
 
 
 def test_more_base_classes_than_there_are_is_refused(folder: Path) -> None:

@@ -5,7 +5,7 @@ from newkind.training.analyses import distances
 from newkind.training.holdout import hold_out
 from newkind.training.measures import Embedded, Measures
 from newkind.training.photos import Photo
-from newkind.training.verdict import judge, sign_test
+from newkind.training.verdict import Trial, Verdict, judge, sign_test
 from tests.training import made_up
 
 
@@ -49,4 +49,20 @@ def test_the_verdict_rests_on_held_out_photos_alone() -> None:
     general, memorised = embedded(photos), embedded(split.seen)
     verdicts = [judge(split, *pair, 0) for pair in ((memorised, general), (general, memorised), (general, general))]
     assert [verdict and verdict.conclusion for verdict in verdicts] == ["helped", "hurt", "unclear"]
-    assert verdicts[0] and (verdicts[0].base_photos, verdicts[0].after.BA, verdicts[0].after.NA) == (15, 100, 100)
+    assert verdicts[0] and (verdicts[0].base_photos, verdicts[0].in_use.after.BA, verdicts[0].in_use.after.NA) == (
+        15,
+        100,
+        100,
+    )
+
+
+@pytest.mark.parametrize(
+    ("in_use", "single_shot", "conclusion"),
+    [((0, 0), (30, 2), "helped"), ((1, 3), (30, 2), "unclear"), ((0, 9), (30, 2), "hurt"), ((3, 1), (4, 2), "unclear")],
+)
+def test_the_single_shot_trial_never_overrules_the_bundle_in_use(
+    in_use: tuple[int, int], single_shot: tuple[int, int], conclusion: str
+) -> None:
+    same = Measures(BA=50, NA=50, AA=50, NN=50)
+    first, second = (Trial(before=same, after=same, better=up, worse=down) for up, down in (in_use, single_shot))
+    assert Verdict(base_photos=40, novel_photos=0, in_use=first, single_shot=second).conclusion == conclusion

@@ -39,3 +39,10 @@ def test_a_few_photos_get_more_epochs_unless_told_otherwise() -> None:
 def test_the_commands_import_without_the_heavy_packages() -> None:
     code = "import sys, newkind.cli.train; print({'torch', 'numpy', 'PIL', 'platformdirs'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_docs_list_every_setting_with_its_default() -> None:
+    page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
+    for name, field in Settings.model_fields.items():
+        default = "" if field.default is None else f"`{str(field.default).lower()}`"
+        assert f"| `{(field.alias or name).replace('_', '-')}` | {default} |" in page

@@ -149,10 +149,12 @@ def _show_record(record: "Record", out: Path, collection: str | None) -> None:
     from newkind.training.measures import shown
 
     if verdict := record.verdict:
-        before, after = verdict.before, verdict.after
+        before, after, single = verdict.in_use.before, verdict.in_use.after, verdict.single_shot
+        photos = verdict.base_photos + verdict.novel_photos
         rows = [
             ("other photos of the trained classes", verdict.base_photos, shown(before.BA), shown(after.BA)),
             ("other classes, from a few shots", verdict.novel_photos, shown(before.NA), shown(after.NA)),
+            ("both, with one example a class", photos, shown(single.before.AA), shown(single.after.AA)),
         ]
         output.show_table(["% right on what training never saw", "photos", "untrained", "trained"], rows)
         output.show(verdict.sentence)

@@ -1,0 +1,49 @@
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from newkind.errors import CannotStart
+from newkind.training.world import World
+from tests.servers import free_port
+
+MACHINE = """
+from pathlib import Path
+from newkind.training.world import World
+
+with World.join("cpu") as world:
+    world.spread(Path("checkpoint"))
+    world.spread(Path("stale"))
+    print(world.agrees("00ff"), world.agrees(f"0{world.rank}ff"))
+"""
+
+
+def test_machines_without_a_shared_disk_get_the_leaders_files_and_notice_a_difference(tmp_path: Path) -> None:
+    leader, other = folders = [tmp_path / "leader", tmp_path / "other"]
+    for folder in folders:
+        folder.mkdir()
+    (leader / "checkpoint").write_bytes(content := random.Random(0).randbytes(17_000_000))
+    (other / "stale").touch()
+    shared = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2"}
+    machines = [
+        subprocess.Popen(
+            [sys.executable, "-c", MACHINE], cwd=folder, env=shared | {"RANK": rank}, stdout=subprocess.PIPE
+        )
+        for rank, folder in zip("01", folders, strict=True)
+    ]
+    try:
+        assert [machine.communicate(timeout=300)[0].split() for machine in machines] == [[b"True", b"False"]] * 2
+    finally:
+        for machine in machines:
+            machine.kill()
+    assert [path.name for path in other.iterdir()] == ["checkpoint"]
+    assert (other / "checkpoint").read_bytes() == content
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "tpu"])
+def test_a_device_that_is_not_there_is_refused_with_advice(device: str) -> None:
+    with pytest.raises(CannotStart, match="Use --device"), World.join(device):
+        pass
