@@ -27,7 +27,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     hold_out_classes: float = Field(0.1, ge=0, le=0.5, description="Share of the classes kept from training.")
 
     backbone: str = Field("dinov2-small", description="dinov2-small, dinov2-base, resnet18 or resnet12.")
-    size: int | None = Field(None, ge=8, le=1024, description="Pixels across. Unset: 224, or 84 for resnet12.")
+    size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: 224, or 84 for resnet12.")
     crop: float = Field(0.875, gt=0, le=1, description="Share of the short side that the centre crop keeps.")
     blocks: int = Field(4, ge=1, description="How many of the last blocks learn. A ResNet has 4, DINOv2 12.")
 
