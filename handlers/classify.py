@@ -17,7 +17,7 @@ from newkind.labels import label_key
 from newkind.model import images
 from newkind.model.explain import heat_map
 from newkind.model.extractor import Extractor
-from newkind.model.framing import Box, Floats, Pixels
+from newkind.model.framing import Box, Floats, Pixels, evened
 from newkind.model.head import Answer, Indices
 from newkind.schemas import Candidate, Explanation, Failure, InboxPhoto, Neighbour, Result, Results
 from newkind.store import examples, inbox, vectors
@@ -33,6 +33,7 @@ _EXAMPLES_SEARCHED = 2000
 class _Shot:
     photo: Photo
     pixels: Pixels
+    size: tuple[int, int]
     window: Box
     for_inbox: Image.Image | None
     embedding: Floats | None = None
@@ -74,7 +75,9 @@ class Classification:
             return Failure.of(error)
         preprocessing = self.view.extractor.bundle.manifest.preprocessing
         kept = images.reduced(image, photo.box) if self.view.state.settings.inbox and self.request.inbox else None
-        return _Shot(photo, preprocessing.pixels(image, photo.box), preprocessing.window(image, photo.box), kept)
+        return _Shot(
+            photo, preprocessing.pixels(image, photo.box), image.size, preprocessing.window(image, photo.box), kept
+        )
 
     def _answer(self, shot: _Shot) -> Result:
         assert shot.embedding is not None
@@ -115,7 +118,7 @@ class Classification:
             ]
 
         nearest = sorted(transact(self._database, self.view.name, neighbours), key=lambda near: -near.similarity)
-        heat = heat_map(shot.patches, self.view.head, int(answer.classes[0]))
+        heat = evened(heat_map(shot.patches, self.view.head, int(answer.classes[0])), shot.size, shot.photo.box)
         return Explanation(
             nearest=nearest[:_NEAREST], heat_map=heat.astype(float).round(3).tolist(), window=shot.window
         )

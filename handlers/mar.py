@@ -7,11 +7,11 @@ import zipfile
 from importlib import import_module, metadata
 from pathlib import Path
 
-from newkind.handlers.torchserve import PACKED_BUNDLES
 from newkind.model.bundle import Bundle
 from newkind.model.library import Library
 
 MODEL_NAME = "newkind"
+PACKED_BUNDLES = "bundles"
 _PACKAGES = ("newkind", "newkind.client", "newkind.handlers", "newkind.model", "newkind.store")
 _REQUIREMENTS = (
     "filelock msgpack numpy onnx onnxruntime httpx pillow pillow-heif platformdirs pydantic redis threadpoolctl"

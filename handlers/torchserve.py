@@ -10,13 +10,13 @@ from pydantic import ValidationError
 from newkind.errors import InvalidInput, NewkindError, Unauthorized
 from newkind.handlers import envelope
 from newkind.handlers.envelope import Operation, Outcome, Photo
+from newkind.handlers.mar import PACKED_BUNDLES
 from newkind.handlers.worker import Worker, failed
 from newkind.model.library import Library
 from newkind.schemas import describe
 from newkind.settings import Settings
 from newkind.store.database import Database
 
-PACKED_BUNDLES = "bundles"
 _DEFAULT_REDIS = "redis://127.0.0.1:6379"
 _OPTIONS = ("collection", "top_k", "answer_rate", "explain", "label")
 

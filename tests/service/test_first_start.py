@@ -11,10 +11,13 @@ from tests.servers import NEWKIND, Server, eventually, free_port
 from tests.tiny import photos, scores
 
 
-def test_a_first_start_survives_kills_and_makes_the_same_extractor_and_the_next_needs_no_network(tmp_path):
+def test_a_first_start_survives_kills_and_the_next_needs_no_network(tmp_path, monkeypatch):
     fresh = {"NEWKIND_CACHE_DIR": str(tmp_path / "cache"), "HF_HOME": str(tmp_path / "hub")}
     fresh["PATH"] = f"{Path(REDIS.find()).parent}{os.pathsep}{os.environ['PATH']}"
+    fresh |= {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": "", "CI": ""}
+    (tmp_path / "home").mkdir()
     options = ["--engine", "local", "--precision", "float32"]
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
     for under_way in ("hub/**/*.incomplete", "cache/extractors/.*.partial"):
         command = [*NEWKIND, "serve", "--port", "0", "--data-dir", tmp_path / "data", *options]
         with subprocess.Popen(command, env=os.environ | fresh, start_new_session=True) as starting:
@@ -28,3 +31,4 @@ def test_a_first_start_survives_kills_and_makes_the_same_extractor_and_the_next_
         before = scores(server.client("default"), [1])
     with Server(tmp_path, *options, env=fresh | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}) as server:
         assert scores(server.client("default"), [1]) == before
+    assert list((tmp_path / "home").iterdir()) == []  # Where ONNX Runtime's telemetry would keep its device id.
