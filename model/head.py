@@ -12,7 +12,7 @@ from newkind.model.evidence import NEGATIVES, SAMPLE, TINY, Evidence, Flags, Ind
 from newkind.model.framing import Floats
 from newkind.model.holdout import hold_out
 from newkind.model.negatives import Negatives
-from newkind.model.unknown import Gate, is_blank
+from newkind.model.unknown import Gate, is_adrift, is_blank
 from newkind.model.whitening import Whitening, discounts
 
 __all__ = ["NEGATIVES", "SAMPLE", "Answer", "Evidence", "Flags", "Head", "Indices", "unit"]
@@ -24,6 +24,8 @@ _SAME_PHOTO = 0.25
 _EXCLUDED_ODDS = 0.1
 """How much a request that leaves a class out lowers that class's odds."""
 _NEGATIVE_SHARPNESS = 10
+_ADRIFT_EXCESS = 2.0
+"""Unknown up to an answer rate of 0.97."""
 _HALF_CONFIDENCE = 3.5
 """The excess, in standard deviations, at which a photo's confidences are halved."""
 
@@ -115,6 +117,9 @@ class Head:
             excess = math.inf
         else:
             excess = self.gate.excess(distances, first, float(similarities[0]), count)
+            alike = self.gate.worth < 0.5 and evidence.counts[first] > 1
+            if alike and is_adrift(distances, first, float(similarities[0]), self.radius):
+                excess = max(excess, _ADRIFT_EXCESS)
         pull = self.negatives.pull(embedding, mean, count, examples)
 
         known = answer_rate >= 1 or (excess <= NormalDist().inv_cdf(answer_rate) and inside >= outside and pull <= 1)

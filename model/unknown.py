@@ -23,6 +23,8 @@ _PRIOR_SPREAD = 0.3
 _PRIOR_SLACK = 0.5
 _TRAINED_SLACK = 0.5
 """In standard deviations. A trained extractor fits the setting of its photos, even those held out of training."""
+_ADRIFT_RADII = 4.5
+_ADRIFT_RATIO = 0.8
 _BLANK_RATIO = 0.7
 _PLAIN_RADII = 2.5
 
@@ -94,6 +96,17 @@ def _contrast(distances: Floats) -> Floats:
         return np.zeros(distances.shape[:-1], np.float32)
     contrast: Floats = _CONTRAST * np.log(np.partition(distances, [0, count])[..., 1 : count + 1].mean(-1))
     return contrast
+
+
+def is_adrift(distances: Floats, index: int, similarity: float, radius: float) -> bool:
+    """Whether a photo is far from its class and hardly nearer to it than to most others. `distances` is (c,).
+
+    Asked of a class whose examples are all alike, as on a fixed rig. The lenient prior would take any other thing on
+    the same rig for it.
+    """
+    others = np.delete(distances, index)
+    far = len(others) > 1 and 1 - similarity > _ADRIFT_RADII * radius
+    return far and bool(distances[index] > _ADRIFT_RATIO * np.median(others))
 
 
 def is_blank(embedding: Floats, mean: Floats, references: Floats, radius: float) -> bool:

@@ -85,3 +85,12 @@ def test_the_reference_pictures_are_the_same_every_time_and_include_black_and_wh
     assert pictures.dtype == np.uint8 and pictures.shape[1:] == (size, size, 3) and len(pictures) <= 32
     assert np.array_equal(pictures, references.pictures(size))
     assert any(np.all(picture == 0) for picture in pictures) and any(np.all(picture == 255) for picture in pictures)
+
+
+def test_on_a_fixed_rig_another_thing_is_unknown_although_the_rig_makes_all_photos_alike():
+    world = World(dimension=384, noise=0.1, nuisance=0.05)
+    for kind in range(30):
+        world.resemble(kind, 199, 0.6)
+    head = world.head([5] * 4)
+    assert answered(head, world.questions(4)[0]) == 1
+    assert answered(head, world.photos(np.arange(4, 30))) < 0.4
