@@ -59,7 +59,7 @@ class TorchServeEngine:
     async def run(self, operation: Operation[Any]) -> Outcome:
         packed = operation.encode()
         # aiohttp writes a file in pieces, which is slower but does not hold up the event loop.
-        request = packed if len(packed) < MB else io.BytesIO(packed)
+        request = packed if len(packed) < 16 * MB else io.BytesIO(packed)
         try:
             async with self._session.post(self._url, data=request, headers=self._token()) as response:
                 body = await response.read()

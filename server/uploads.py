@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import Any, BinaryIO, cast
 
 from fastapi import Request
 from pydantic import TypeAdapter, ValidationError
@@ -63,7 +63,7 @@ class Upload:
     async def photos(self) -> list[Photo]:
         return [
             # A byte past the limit is enough for the worker to refuse that photo by name.
-            Photo(name=_name(file, n), data=await file.read(limits.PHOTO_BYTES + 1), box=box)
+            Photo(name=_name(file, n), data=await file.read(min(file.size or 0, limits.PHOTO_BYTES + 1)), box=box)
             for n, (file, box) in enumerate(zip(self.files, self.boxes, strict=True), 1)
         ]
 
@@ -72,12 +72,11 @@ class Upload:
 async def spooled(request: Request) -> AsyncIterator[UploadFile]:
     """The body as a file."""
     with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
-        file: IO[bytes] = spool
-        upload = UploadFile(file, size=0, filename="The body")  # type: ignore[arg-type]
         async for chunk in request.stream():
-            await upload.write(chunk)
-        await upload.seek(0)
-        yield upload
+            spool.write(chunk)  # Into the page cache, which takes less time than a hop to a thread.
+        size = spool.tell()
+        spool.seek(0)
+        yield UploadFile(cast(BinaryIO, spool), size=size, filename="The body")
 
 
 @asynccontextmanager
