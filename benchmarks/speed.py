@@ -93,8 +93,8 @@ def plot(rows: dict[str, dict[str, float]], limit: float) -> None:
         axes.bar_label(bars, fmt="%.1f" if measure in (SHOP, LARGE) else "%.0f", padding=3)
         axes.set(title=measure, xticks=[], xmargin=0.25)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.axes[0].axvline(limit, color="black", linestyle=":", label="bare extractor")
-    figure.axes[0].legend(loc="lower right", framealpha=1, edgecolor="white")
+    figure.axes[0].axvline(limit, color="black", linestyle=":")
+    figure.axes[0].set(xticks=[limit], xticklabels=[f"bare extractor: {limit:.1f}"])
     figure.axes[0].invert_yaxis()
     figure.savefig(RESULTS / "speed.png", dpi=110)
 

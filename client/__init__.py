@@ -1,6 +1,6 @@
 """The Python SDK. Each operation is written once, and the two clients drive it."""
 
-from newkind.client import administration, curation, recognition, upgrading
+from newkind.client import administration, backups, curation, recognition, upgrading
 from newkind.client.drivers import AsyncDriver, SyncDriver, awaitable, blocking
 
 __all__ = ["AsyncClient", "Client"]
@@ -43,11 +43,13 @@ class Client(SyncDriver):
     create_collection = blocking(administration.create_collection)
     configure = blocking(administration.configure)
     delete_collection = blocking(administration.delete_collection)
-    export = blocking(administration.export)
-    import_ = blocking(administration.import_)
     keys = blocking(administration.keys)
     create_key = blocking(administration.create_key)
     revoke_key = blocking(administration.revoke_key)
+
+    export = blocking(backups.export)
+    export_folders = blocking(backups.export_folders)
+    import_ = blocking(backups.import_)
 
     extractors = blocking(upgrading.extractors)
     add_extractor = blocking(upgrading.add_extractor)
@@ -92,11 +94,13 @@ class AsyncClient(AsyncDriver):
     create_collection = awaitable(administration.create_collection)
     configure = awaitable(administration.configure)
     delete_collection = awaitable(administration.delete_collection)
-    export = awaitable(administration.export)
-    import_ = awaitable(administration.import_)
     keys = awaitable(administration.keys)
     create_key = awaitable(administration.create_key)
     revoke_key = awaitable(administration.revoke_key)
+
+    export = awaitable(backups.export)
+    export_folders = awaitable(backups.export_folders)
+    import_ = awaitable(backups.import_)
 
     extractors = awaitable(upgrading.extractors)
     add_extractor = awaitable(upgrading.add_extractor)

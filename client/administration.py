@@ -1,9 +1,6 @@
-"""Collections, backups and keys."""
+"""Collections, keys and the server itself."""
 
-import os
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from newkind import schemas
 from newkind.client.exchange import Session, Steps, segment
@@ -64,19 +61,6 @@ def configure(
 
 def delete_collection(session: Session, name: str) -> Steps[None]:
     yield from session.send("DELETE", f"/v1/collections/{segment(name)}", repeatable=False)
-
-
-def export(session: Session, path: str | os.PathLike[str]) -> Steps[None]:
-    """Writes the collection to an archive. What was at `path` is replaced only once the archive is whole."""
-    with tempfile.TemporaryDirectory(prefix=".newkind-", dir=Path(path).absolute().parent) as scratch:
-        yield from session.send("GET", "/v1/export", download=Path(scratch, "export"))
-        Path(scratch, "export").replace(path)
-
-
-def import_(session: Session, path: str | os.PathLike[str], *, replace: bool = False) -> Steps[schemas.Imported]:
-    """Fills this client's collection from an archive. One that holds examples raises Conflict, unless `replace`."""
-    options = {"params": {"replace": replace}, "upload": Path(path), "repeatable": False}
-    return (yield from session.fetch(schemas.Imported, "POST", "/v1/import", **options))
 
 
 def keys(session: Session) -> Steps[list[schemas.Key]]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from newkind.paths import cache_dir
 from newkind.server.logs import log
 
 _PAUSE_SECONDS = 1
@@ -40,7 +41,7 @@ class Child:
         self._process = subprocess.Popen(
             self.command,
             cwd=self.folder,
-            env={**os.environ, **self.environment},
+            env={**os.environ, "NEWKIND_CACHE_DIR": str(cache_dir()), **self.environment},  # It may be relative.
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             pass_fds=self.descriptors,

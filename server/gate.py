@@ -91,7 +91,8 @@ class Gate:
         except ValueError:
             hostname = ""
         # Otherwise a site could point its own name at 127.0.0.1 and count as the same origin.
-        if self._loopback_only and not is_loopback(hostname):
+        proxied = "x-forwarded-for" in headers or "forwarded" in headers
+        if self._loopback_only and (proxied or not is_loopback(hostname)):
             raise Forbidden("Only localhost is served without keys. Behind a proxy, start with --require-key.")
         foreign_page = path.startswith("/v1") and headers.get("sec-fetch-site") in ("cross-site", "same-site")
         if foreign_page or (origin is not None and origin.lower().partition("://")[2] != host):

@@ -29,6 +29,7 @@ def guarded(tmp_path_factory, tiny):
         {"Origin": "http://127.0.0.1:1"},
         {"Host": "example.com", "Origin": "http://example.com"},
         {"Host": "localhost.example.com"},
+        {"X-Forwarded-For": "192.0.2.1"},
         {"Sec-Fetch-Site": "cross-site"},
     ],
 )

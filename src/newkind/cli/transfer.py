@@ -1,17 +1,12 @@
 """`newkind export` and `newkind import`."""
 
-import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from newkind.cli import output
 from newkind.cli.options import client_command, option
 from newkind.client import Client
-from newkind.errors import Conflict, NotFound
-
-_UNSAFE = re.compile(r'[<>:"/\\|?*]|^\.|[. ]$')
-_NAME_BYTES = 200
+from newkind.errors import Conflict
 
 
 @client_command
@@ -48,27 +43,10 @@ def import_(
 
 
 def _export_folders(client: Client, root: Path) -> None:
-    if root.exists() and (root.is_file() or any(root.iterdir())):
-        raise Conflict(f"{root} is not an empty folder. Choose another.")
-    classes, taken, written = client.classes(), set[str](), 0
     with output.progress() as bar:
-        task = bar.add_task("Exporting", total=sum(each.examples for each in classes))
-        for entry in classes:
-            name = _UNSAFE.sub("_", entry.label.encode()[:_NAME_BYTES].decode(errors="ignore"))
-            if name != entry.label:
-                name = (
-                    f"{name} {entry.id[:6]}"
-                    if name.casefold() in taken | {c.label.casefold() for c in classes}
-                    else name
-                )
-                output.say(f"{entry.label} cannot be a folder's name, so it is in {name}")
-            taken.add(name.casefold())
-            (root / name).mkdir(parents=True)
-            for example in client.examples(entry.id):
-                with suppress(NotFound):
-                    (root / name / f"{example.id}.jpg").write_bytes(client.example_photo(example.id))
-                    written += 1
-                bar.advance(task)
-    output.show(f"Wrote {written} photos of {len(classes)} classes to {root}.")
-    if absent := sum(each.examples for each in classes) - written:
-        raise Conflict(f"{absent} examples have no stored photo. Only an archive keeps them: leave out --folders.")
+        task = bar.add_task("Exporting", total=client.get_collection().examples)
+        folders = client.export_folders(root, progress=lambda done: bar.update(task, completed=done))
+    for label, folder in folders.items():
+        if folder.name != label:
+            output.say(f"{label} cannot be a folder's name, so it is in {folder.name}")
+    output.show(f"Wrote the photos of {len(folders)} classes to {root}.")
