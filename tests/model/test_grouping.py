@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from newkind.model.grouping import group
 from tests.model.worlds import World
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def together(groups):

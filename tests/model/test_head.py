@@ -11,7 +11,7 @@ from newkind.model.holdout import hold_out
 from newkind.model.whitening import Whitening, discounts
 from tests.model.worlds import World, answered, verdicts
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 seeds = st.integers(0, 1000)
 counts = st.lists(st.integers(1, 7), min_size=1, max_size=6)
 

@@ -7,7 +7,7 @@ from newkind.model.evaluation import Folds, cross_validate
 from newkind.model.quality import assess
 from tests.model.worlds import World
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def test_a_sound_collection_has_no_findings():

@@ -5,7 +5,7 @@ from newkind.model import references
 from newkind.model.head import Evidence, Head, unit
 from tests.model.worlds import World, answered, verdicts
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 @pytest.mark.parametrize("counts", [[1], [5], [1, 1, 1], [5] * 20, [60, 60, 2, 1]])

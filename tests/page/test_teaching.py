@@ -3,7 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from tests.page.visitor import GREEN, ON_CAMERA, RED, files, holdings
-from tests.tiny import photo
+from tests.tiny import photo, photos
 
 
 def test_an_empty_collection_offers_the_demo_which_ends_in_an_answer(visitor, server):
@@ -64,7 +64,8 @@ def test_the_camera_shoots_examples_and_goes_off_when_the_view_is_left(visitor, 
     visitor.follow("Try it")
     visitor.sees("Drop or paste a photo")
     assert track.evaluate("track => track.readyState") == "ended"
-    assert client.classify(photo(ON_CAMERA, 9)).candidates[0].similarity > 0.9
+    frames = client.classify_many(photos(ON_CAMERA))  # The film loops, so the shot is any one of them.
+    assert max(frame.candidates[0].similarity for frame in frames) > 0.9
 
 
 def test_without_https_a_phone_opens_its_camera_app_instead(visitor):
