@@ -65,5 +65,5 @@ def save(name: str, figures: dict[str, Any]) -> None:
     rounded = json.loads(
         json.dumps({"machine": machine} | figures), parse_float=lambda text: float(f"{float(text):.4g}")
     )
-    (RESULTS / f"{name}.json").write_text(json.dumps(rounded, indent=2) + "\n")
-    print(json.dumps(rounded, indent=2))
+    (RESULTS / f"{name}.json").write_text(json.dumps(rounded, indent=2, ensure_ascii=False) + "\n")
+    print(json.dumps(rounded, indent=2, ensure_ascii=False))
