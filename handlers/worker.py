@@ -32,8 +32,8 @@ class Worker:
         # After each product, BLAS's extra threads would spin on the cores that the extractor needs.
         threadpool_limits(1, "blas")
         self._resources = Resources(settings, database, library)
-        self.default = self._resources.extractor(self._resources.default_space())
-        self.default.references  # noqa: B018 - so that the first request does not wait for them
+        default = self._resources.extractor(self._resources.default_space())
+        default.references  # noqa: B018 - so that the first request does not wait for them
 
     def run(self, operations: Sequence[Operation[Any]]) -> list[Outcome]:
         """One outcome for each operation. One that fails takes no other with it."""
@@ -107,4 +107,4 @@ def _expected(error: Exception) -> NewkindError:
     if isinstance(error, MemoryError):
         return Unavailable("The worker ran out of memory. Send smaller or fewer photos.")
     _log.error("An operation failed", exc_info=error)
-    return NewkindError("Something went wrong inside newkind. The server's log has the details.")
+    return NewkindError()

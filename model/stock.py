@@ -34,6 +34,10 @@ def prepare(name: str = DEFAULT) -> Bundle:
         with FileLock(folder.with_name(f"{name}.lock")):
             if bundle := cached(name):
                 return bundle
+            print(
+                f"Fetching {name} and exporting it to ONNX. This happens once and takes about a minute.",
+                file=sys.stderr,
+            )
             shutil.rmtree(folder, ignore_errors=True)
             # -P keeps a folder such as ./onnx in the working directory from standing in for a package.
             command = [sys.executable, "-P", "-m", "newkind.training.stock", name, str(folder)]

@@ -40,7 +40,8 @@ class Parts:
             raise ExtractorMissing(f"There is no extractor {extractor!r}. Add it: `newkind extractors add BUNDLE`.")
         if len(found) > 1:
             raise InvalidInput(f"Several extractors are called {extractor!r}. Give an id from GET /v1/extractors.")
-        await self.workers.run(Inventory(load=found[0].id))
+        if not found[0].default:
+            await self.workers.run(Inventory(load=found[0].id))
         return Space(extractor=found[0].id, dimension=found[0].dimension)
 
 

@@ -77,7 +77,7 @@ class Gate:
                 error = InvalidInput("The upload broke off.")
             if not isinstance(error, NewkindError):
                 log.exception("request failed")
-                error = NewkindError("Something went wrong inside newkind. The server's log has the details.")
+                error = NewkindError()
             if status:
                 raise  # Breaking the connection is the only way left to say that the body is not whole.
             await error_response(error)(scope, receive, reply)

@@ -40,8 +40,6 @@ def find_bundle(model: str) -> Bundle:
         if not Path(model).is_dir():
             raise BadBundle(f"{model} is neither a bundle's folder nor one of {', '.join(stock.STOCK)}.")
         return Bundle.open(Path(model))
-    if not stock.cached(model):
-        _say(f"Fetching {model} and exporting it to ONNX. This happens once and takes about a minute.")
     return stock.prepare(model)
 
 

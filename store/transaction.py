@@ -62,7 +62,8 @@ class Transaction:
         return self.reads([command])[0]
 
     def values(self, key: str, fields: Sequence[str | int]) -> list[Any]:
-        return [value for page in self.reads([("HMGET", key, *page) for page in pages(fields)]) for value in page]
+        commands = [("HMGET", key, *page) for page in pages(fields)]
+        return [value for page in self.reads(commands) for value in page] if commands else []
 
     def lasting_values(self, key: str, fields: Sequence[str]) -> list[Any]:
         """Like `values`, but page by page at whatever version is current, so that writers cannot starve it."""

@@ -10,7 +10,7 @@ class NewkindError(Exception):
     status: ClassVar[int] = 500
     _by_code: ClassVar[dict[str, type["NewkindError"]]] = {}
 
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str = "Something went wrong inside newkind. The server's log has the details.") -> None:
         super().__init__(message)
         self.message = message
 
