@@ -26,6 +26,8 @@ class Recipe:
     source: hub.Source | None
     """None for a network that starts from random weights."""
     size: int
+    widths: tuple[int, ...] = ()
+    """Of the stages of a ResNet-12."""
 
 
 RECIPES = {
@@ -33,7 +35,8 @@ RECIPES = {
     "dinov2-small-182": Recipe(hub.DINOV2_SMALL, 182),
     "dinov2-base": Recipe(hub.DINOV2_BASE, 224),
     "resnet18": Recipe(hub.RESNET18, 224),
-    "resnet12": Recipe(None, 84),
+    "resnet12": Recipe(None, 84, resnet12.WIDTHS),
+    "resnet12-narrow": Recipe(None, 32, resnet12.NARROW),
 }
 
 
@@ -204,11 +207,11 @@ def load(name: str, *, size: int | None = None, crop: float | None = None) -> Ba
     """A backbone in eval mode, with its published weights if it has any. They are downloaded once."""
     if name not in RECIPES:
         raise InvalidInput(f"There is no backbone called {name}. Choose one of {', '.join(RECIPES)}.")
-    source = RECIPES[name].source
+    source, widths = RECIPES[name].source, RECIPES[name].widths
     preprocessing = Preprocessing(size or RECIPES[name].size, crop or Preprocessing.crop)
     backbone: Backbone
     if source is None:
-        return ResNet(name, None, preprocessing, resnet12.stages(preprocessing.size), resnet12.WIDTHS[-1]).eval()
+        return ResNet(name, None, preprocessing, resnet12.stages(preprocessing.size, widths), widths[-1]).eval()
     if source is hub.RESNET18:
         net = source.network()
         first = nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool, net.layer1)

@@ -18,6 +18,10 @@ from newkind.training.progress import Progress
 from newkind.training.workspace import Cache
 from newkind.training.world import World
 
+_BATCH = 64
+_PIXELS_AT_ONCE = 4 * 224**2
+"""On a CPU, more only spills out of its caches."""
+
 
 @dataclass(frozen=True)
 class Features:
@@ -55,7 +59,8 @@ class Features:
                 (embeddings[index],) = kept[photos[index]]
             else:
                 mine.append(index)
-        size = 64 if self.world.device.type == "cuda" else 4
+        fitting = max(1, _PIXELS_AT_ONCE // self.backbone.preprocessing.size**2)
+        size = _BATCH if self.world.device.type == "cuda" else min(_BATCH, fitting)
         for start in self.progress.track(range(len(mine)), what, len(mine)):
             if start % size:
                 continue

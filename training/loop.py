@@ -26,12 +26,17 @@ _ADAMW_CLASSIFIER_RATE = 10
 """AdamW moves every value at one pace, and at the backbone's the classifier would hardly turn."""
 
 
-def fit(learner: Learner, batches: Batches, checkpoint: Path, loaders: int, progress: Progress) -> None:
+def fit(
+    learner: Learner, batches: Batches, checkpoint: Path, shared: Path | None, loaders: int, progress: Progress
+) -> None:
+    """`shared` keeps the end of the cross-entropy stage, from which runs that differ only after it go on."""
     settings, world = batches.settings, batches.world
     total = settings.total_steps(len(batches.photos))
-    second_stage = math.floor(settings.rdi_start * total) if settings.adds_losses else total
+    second_stage = math.floor(settings.rdi_start * total)
     optimizer = _optimizer(learner.to(world.device).train())
     peaks = [group["lr"] for group in optimizer.param_groups]
+    if shared and world.leads and shared.exists() and not checkpoint.exists():
+        workspace.save(safetensors.torch.load_file(shared), checkpoint)
     world.spread(checkpoint)
     first = _restore(learner, optimizer, checkpoint) if checkpoint.exists() else 0
     if first:
@@ -46,11 +51,14 @@ def fit(learner: Learner, batches: Batches, checkpoint: Path, loaders: int, prog
         for step, (inputs, labels) in progress.track(stream, "Training", len(steps)):
             torch.manual_seed(seed_of(settings.seed, step, world.rank, 1))
             if step == second_stage:
+                if shared and world.leads:
+                    _save(learner, optimizer, step, shared)
                 learner.end_first_stage()
             for group, peak in zip(optimizer.param_groups, peaks, strict=True):
                 group["lr"] = peak * rate(step, total)
+            adds_losses = settings.adds_losses and step >= second_stage
             with torch.autocast(world.device.type, dtype, enabled=dtype != torch.float32):
-                loss = network(widened(inputs, world.device), labels.to(world.device), step >= second_stage)
+                loss = network(widened(inputs, world.device), labels.to(world.device), adds_losses)
             optimizer.zero_grad()
             scaler.scale(loss).backward()
             if settings.optimizer == "adamw":
@@ -105,7 +113,8 @@ def _restore(learner: Learner, optimizer: torch.optim.Optimizer, path: Path) -> 
     for key, value in safetensors.torch.load(path.read_bytes()).items():
         part, name = key.split("/")
         parts[part][name] = value
-    learner.load_state_dict(learner.state_dict() | parts.pop("learner"))
+    # The front is not saved, and only some of the runs that share a first stage have a frozen copy.
+    learner.load_state_dict(parts.pop("learner"), strict=False)
     steps = int(parts.pop("run")["steps"])
     optimizer.load_state_dict(optimizer.state_dict() | {"state": {int(index): parts[index] for index in parts}})
     return steps

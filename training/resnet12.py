@@ -4,6 +4,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 WIDTHS = (64, 160, 320, 640)
+NARROW = (16, 32, 64, 128)
+"""About a twentieth of the work, which a CPU can train from scratch."""
 _SLOPE = 0.1
 _SMALLEST_MAP = 5
 """RDI masks the feature map, which tells nothing apart at 2 × 2."""
@@ -29,11 +31,11 @@ class Stage(nn.Module):
         return functional.max_pool2d(maps, 2) if self.halve else maps
 
 
-def stages(size: int) -> list[nn.Module]:
+def stages(size: int, widths: tuple[int, ...]) -> list[nn.Module]:
     """Each stage halves the map while that leaves enough to mask: 32 px ends at 8 × 8, and 84 px at 5 × 5."""
     return [
         Stage(inputs, outputs, halve=size >> depth >= _SMALLEST_MAP)
-        for depth, (inputs, outputs) in enumerate(zip((3, *WIDTHS), WIDTHS, strict=False), start=1)
+        for depth, (inputs, outputs) in enumerate(zip((3, *widths), widths, strict=False), start=1)
     ]
 
 

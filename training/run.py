@@ -1,7 +1,5 @@
 """`newkind train`, from the photos to the bundle."""
 
-import hashlib
-import json
 import os
 import shutil
 from dataclasses import dataclass
@@ -9,24 +7,19 @@ from pathlib import Path
 
 import torch
 
-from newkind.errors import CannotStart, InvalidInput
+from newkind.errors import CannotStart
 from newkind.model.bundle import Bundle
-from newkind.training import backbones, loop, packing, sources
-from newkind.training.batches import Batches
+from newkind.training import packing, sources
 from newkind.training.export import export
-from newkind.training.features import Features
-from newkind.training.holdout import Split, hold_out
-from newkind.training.learner import Learner
-from newkind.training.measures import Embedded
+from newkind.training.holdout import hold_out
 from newkind.training.photos import by_class, check, subsample
 from newkind.training.progress import Progress
 from newkind.training.record import RECORD, Record
 from newkind.training.settings import Settings
+from newkind.training.trainer import Trainer
 from newkind.training.verdict import judge
-from newkind.training.workspace import Cache, workspace
+from newkind.training.workspace import workspace
 from newkind.training.world import World
-
-_PHOTOS_FOR_A_FIRST_WEIGHT = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,40 +74,16 @@ class _Run:
             f"and {len(split.novel):,} of {len(novel):,} other classes."
         )
 
-        torch.manual_seed(settings.seed)
-        backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(self.world.device)
-        identity = backbone.manifest().identity
-        key = _key(identity, settings, split)
-        if not self.world.agrees(key):
-            raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
-        blocks = min(settings.blocks, backbone.depth) if backbone.source else backbone.depth
-        kept = (self.options.cache or self.work) / identity
-        caches = blocks < backbone.depth and not settings.changes_pixels
-        activations = Cache(kept / f"before-last-{blocks}") if caches else None
-        features = Features(backbone, blocks, activations, self.world, progress)
-        features.fill_cache(photos)
-
-        judged = bool(split.unseen or split.novel)
-        sample = subsample(split.seen, _PHOTOS_FOR_A_FIRST_WEIGHT, settings.seed) if backbone.source else []
-        embeddings = features.embed(photos if judged else sample, "Embedding, untrained", Cache(kept / "untrained"))
-        before = Embedded(embeddings, features.references())
-        width = backbone.patch_dimension
-        means = [torch.from_numpy(before.of(members).mean(axis=0)[:width]) for members in by_class(sample).values()]
-        start = torch.stack(means) if means else torch.randn(len(trained), width)
-
-        classes = {label: index for index, label in enumerate(trained)}
-        batches = Batches(split.seen, classes, backbone.preprocessing, activations, settings, self.world)
-        learner = Learner(backbone, blocks, start, settings, cached=caches)
-        loop.fit(learner, batches, self.work / f"checkpoint-{key}.safetensors", self._loaders(), progress)
-
-        seen = {photo.digest for photo in split.seen}
-        after = Embedded(features.embed(photos, "Embedding, trained"), features.references(), seen)
+        trainer = Trainer(settings, split, self.work, self.options.cache, self.world, progress)
+        before = trainer.untrained(photos) if split.unseen or split.novel else None
+        trainer.fit(self._loaders())
+        after = trainer.trained(photos)
         if not self.world.leads:
             return None
         progress.say("Writing the bundle.")
         staged = self.work / "bundle"
         shutil.rmtree(staged, ignore_errors=True)
-        manifest = export(backbone, staged, name=self.options.name or out.resolve().name)
+        manifest = export(trainer.backbone, staged, name=self.options.name or out.resolve().name)
         record = Record(
             extractor=manifest.identity,
             settings=settings,
@@ -124,7 +93,7 @@ class _Run:
             trained_photos=len(split.seen),
             held_out_photos=len(photos) - len(split.seen),
             onnx_cosine=packing.check_graph(Bundle.seal(staged, manifest), photos, after),
-            verdict=judge(split, before, after, settings.seed) if judged else None,
+            verdict=judge(split, before, after, settings.seed) if before else None,
         )
         packing.write_base_classes(staged, manifest, photos, after, found.metadata)
         (staged / RECORD).write_text(record.model_dump_json(indent=2, by_alias=True), encoding="utf-8")
@@ -136,9 +105,3 @@ class _Run:
         if self.options.loaders is not None:
             return self.options.loaders
         return min(8, (os.cpu_count() or 1) // self.world.local_size) if self.world.device.type == "cuda" else 0
-
-
-def _key(untrained: str, settings: Settings, split: Split) -> str:
-    """Equal only for runs that take the same steps."""
-    photos = [[(photo.label, photo.digest, photo.is_copy) for photo in part] for part in vars(split).values()]
-    return hashlib.sha256(json.dumps([untrained, settings.model_dump(), photos]).encode()).hexdigest()[:16]

@@ -26,8 +26,8 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     hold_out_photos: float = Field(0.15, ge=0, le=0.5, description="Share of each class kept from training.")
     hold_out_classes: float = Field(0.1, ge=0, le=0.5, description="Share of the classes kept from training.")
 
-    backbone: str = Field("dinov2-small", description="dinov2-small, dinov2-base, resnet18 or resnet12.")
-    size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: 224, or 84 for resnet12.")
+    backbone: str = Field("dinov2-small", description="A stock extractor's name, resnet12 or resnet12-narrow.")
+    size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: the backbone's own.")
     crop: float = Field(0.875, gt=0, le=1, description="Share of the short side that the centre crop keeps.")
     blocks: int = Field(4, ge=1, description="How many of the last blocks learn. A ResNet has 4, DINOv2 12.")
 
@@ -83,6 +83,11 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def changes_pixels(self) -> bool:
         """Whether steps see other pixels than the photo's own, so that cached activations would be of no use."""
         return self.augment or self.mixup or (self.adds_losses and self.masks == "pixels")
+
+    @property
+    def first_stage(self) -> dict[str, Any]:
+        """All that decides the weights with which the cross-entropy stage ends."""
+        return self.model_dump(exclude={"method", "masks", "mask_source", "rho", "lambda_", "beta"})
 
     def total_steps(self, photos: int) -> int:
         scheduled = math.ceil((self.epochs or _EPOCHS) * max(1, photos / self.batch_size))

@@ -157,6 +157,18 @@ def test_a_kept_cache_spares_the_next_run_the_front(
     assert "Caching activations" not in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("first", [{"method": "baseline"}, {"mask_source": "frozen", "rho": 0.1}])
+def test_runs_that_share_a_cache_and_a_first_stage_take_it_once_and_learn_what_they_would_alone(
+    base_folder: Path, tmp_path: Path, runs: Path, capsys: pytest.CaptureFixture[str], first: dict[str, Any]
+) -> None:
+    weights_after(base_folder, tmp_path / "first", tmp_path / "kept", **first)
+    for changes, shares in [({"beta": 2}, True), ({"mask_source": "frozen"}, True), ({"tau": 5}, False)]:
+        alone = weights_after(base_folder, tmp_path / "alone", **changes)
+        capsys.readouterr()
+        assert weights_after(base_folder, tmp_path / "later", tmp_path / "kept", **changes) == alone
+        assert ("Resuming after step 2 of 6" in capsys.readouterr().err) == shares
+
+
 def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:
     with pytest.raises(InvalidInput, match="lower --learning-rate"):
         train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"learning_rate": 1e30}), Options())

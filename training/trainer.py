@@ -1,0 +1,88 @@
+"""One backbone from its first weights to its trained ones, with the caches that spare it repeated work."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from newkind.errors import InvalidInput
+from newkind.model.framing import Floats
+from newkind.training import backbones, loop
+from newkind.training.batches import Batches
+from newkind.training.features import Features
+from newkind.training.holdout import Split
+from newkind.training.learner import Learner
+from newkind.training.measures import Embedded
+from newkind.training.photos import Photo, by_class, subsample
+from newkind.training.progress import Progress
+from newkind.training.settings import Settings
+from newkind.training.workspace import Cache
+from newkind.training.world import World
+
+_PHOTOS_FOR_A_FIRST_WEIGHT = 16
+
+
+class Trainer:
+    """`work` is this run's own folder. `cache` is one that outlasts it, and that other runs may share."""
+
+    def __init__(
+        self, settings: Settings, split: Split, work: Path, cache: Path | None, world: World, progress: Progress
+    ) -> None:
+        self._settings, self._split, self._world, self._progress = settings, split, world, progress
+        torch.manual_seed(settings.seed)
+        self.backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(world.device)
+        identity, depth = self.backbone.manifest().identity, self.backbone.depth
+        key = _key(identity, settings.model_dump(), split)
+        if not world.agrees(key):
+            raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
+        kept = (cache or work) / identity
+        self._checkpoint = work / f"checkpoint-{key}.safetensors"
+        self._shared = (
+            kept / f"first-stage-{_key(identity, settings.first_stage, split)}.safetensors" if cache else None
+        )
+        self._untrained = Cache(kept / "untrained")
+        blocks = min(settings.blocks, depth) if self.backbone.source else depth
+        activations = Cache(kept / f"before-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
+        self._features = Features(self.backbone, blocks, activations, world, progress)
+
+    def untrained(self, photos: Sequence[Photo]) -> Embedded:
+        """To be called before `fit`."""
+        return Embedded(self._embed(photos, "Embedding, untrained", self._untrained), self._features.references())
+
+    def fit(self, loaders: int = 0) -> None:
+        settings, seen, activations = self._settings, self._split.seen, self._features.activations
+        self._features.fill_cache(seen)
+        classes = {label: index for index, label in enumerate(by_class(seen))}
+        batches = Batches(seen, classes, self.backbone.preprocessing, activations, settings, self._world)
+        start = self._first_weights(len(classes))
+        learner = Learner(self.backbone, self._features.blocks, start, settings, cached=activations is not None)
+        loop.fit(learner, batches, self._checkpoint, self._shared, loaders, self._progress)
+
+    def trained(self, photos: Sequence[Photo]) -> Embedded:
+        """To be called after `fit`."""
+        seen = {photo.digest for photo in self._split.seen}
+        return Embedded(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
+
+    def _embed(self, photos: Sequence[Photo], what: str, kept: Cache | None = None) -> dict[str, Floats]:
+        self._features.fill_cache(photos)
+        return self._features.embed(photos, what, kept)
+
+    def _first_weights(self, classes: int) -> Tensor:
+        """A pretrained backbone's classifier starts at the class means."""
+        width = self.backbone.patch_dimension
+        if not self.backbone.source:
+            return torch.randn(classes, width)
+        sample = subsample(self._split.seen, _PHOTOS_FOR_A_FIRST_WEIGHT, self._settings.seed)
+        embeddings = self._embed(sample, "Embedding, untrained", self._untrained)
+        rows = [[torch.from_numpy(embeddings[photo.digest]) for photo in some] for some in by_class(sample).values()]
+        return torch.stack([torch.stack(some).mean(dim=0)[:width] for some in rows])
+
+
+def _key(untrained: str, settings: dict[str, Any], split: Split) -> str:
+    """Equal only for runs that take the same steps."""
+    photos = [[(photo.label, photo.digest, photo.is_copy) for photo in part] for part in vars(split).values()]
+    return hashlib.sha256(json.dumps([untrained, settings, photos]).encode()).hexdigest()[:16]
