@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -46,3 +47,11 @@ def test_the_docs_list_every_setting_with_its_default() -> None:
     for name, field in Settings.model_fields.items():
         default = "" if field.default is None else f"`{str(field.default).lower()}`"
         assert f"| `{(field.alias or name).replace('_', '-')}` | {default} |" in page
+
+
+@pytest.mark.parametrize(
+    ("preset", "study"), [(None, "grocery"), ("cifar100", "cifar100"), ("mini-imagenet", "cifar100")]
+)
+def test_the_defaults_are_the_winners_of_the_search(preset: str | None, study: str) -> None:
+    best = json.loads((Path(__file__).parents[2] / f"benchmarks/results/search-{study}.json").read_text())["best"]
+    assert Settings.gather(preset, None, {}).model_dump(by_alias=True).items() >= best.items()
