@@ -32,8 +32,11 @@ def ablation(study: str, head: str) -> str:
         return f"{figure['mean']:{sign}z.1f} ± {figure['deviation']:.1f}".replace("-", "−")
 
     rows = [
-        [arm, *(cell(figures["measures"][name]) for name in _MEASURES)]
-        + ["" if arm == "neither" else cell(figures["against neither"]["AA"], "+")]
+        [
+            arm,
+            *(cell(figures["measures"][name]) for name in _MEASURES),
+            "" if arm == "neither" else cell(figures["against neither"]["AA"], "+"),
+        ]
         for arm, figures in result(f"ablation-{study}")[head].items()
     ]
     return table([f"Added losses; {head}", *_MEASURES, "AA gained"], rows)

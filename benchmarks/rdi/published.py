@@ -30,7 +30,7 @@ ENTRIES = {
     "cifar100-base": Entry(
         None, _CIFAR | {"backbone": "dinov2-base", "size": 168, "photos_per_class": 25, "epochs": 3}, 35
     ),
-    "cub200": Entry("cub200", {"epochs": 3, "blocks": 2, "augment": False, "batch_size": 32, "learning_rate": 0.003}),
+    "cub200": Entry("cub200", {"epochs": 2, "blocks": 2, "augment": False, "batch_size": 32, "learning_rate": 0.003}),
     "cifar100-first-steps": Entry("cifar100", _FIRST_STEPS, 5, 5),
     "mini-imagenet-first-steps": Entry("mini-imagenet", _FIRST_STEPS, 5, 5),
 }
