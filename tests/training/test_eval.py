@@ -60,7 +60,7 @@ def test_eval_prints_each_session_and_writes_json_and_a_report_that_stands_alone
     assert "drawn with seed 0" in done.stdout
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "cross-entropy + ALR, λ = 0.25 + ALI, β = 0.25" in page
+    assert "cross-entropy + ALR, λ = 1 + ALI, β = 0.25" in page
     assert "not trained" in page
     assert "<b>" not in page
     pictures = [base64.b64decode(url.partition("base64,")[2]).decode() for url in re.findall(r'src="([^"]*)"', page)]

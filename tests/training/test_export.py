@@ -49,7 +49,8 @@ def test_a_damaged_stock_bundle_is_made_again_with_its_identity(tmp_path, monkey
     capfd.readouterr()
 
     bundle = stock.prepare("resnet18").verify()
-    assert capfd.readouterr() == ("", "")
+    out, err = capfd.readouterr()
+    assert (out, [line.split()[:2] for line in err.splitlines()]) == ("", [["Fetching", "resnet18"]])
     assert bundle.identity == manifest.identity
     assert not partial.exists()
     assert stock.cached("resnet18") == bundle
@@ -62,7 +63,7 @@ def test_without_the_network_the_first_start_says_why_in_one_line(tmp_path, monk
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with pytest.raises(CannotStart, match="exit status 1"):
         stock.prepare()
-    (line,) = capfd.readouterr().err.splitlines()
+    _fetching, line = capfd.readouterr().err.splitlines()
     assert line.startswith("Cannot download timm/vit_small")
     assert stock.cached() is None
 
