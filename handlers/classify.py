@@ -24,6 +24,8 @@ from newkind.store import examples, inbox, vectors
 from newkind.store.transaction import Transaction, transact
 
 _DOUBTFUL_BELOW = 0.6
+_PIXELS_KEPT = 500_000
+"""A photo up to this size waits for its answer as it is, so that only a doubtful one costs its reduction."""
 _NEAREST = 5
 _CLASSES_SEARCHED = 3
 _EXAMPLES_SEARCHED = 2000
@@ -74,7 +76,9 @@ class Classification:
                 raise
             return Failure.of(error)
         preprocessing = self.view.extractor.bundle.manifest.preprocessing
-        kept = images.reduced(image, photo.box) if self.view.state.settings.inbox and self.request.inbox else None
+        kept = image if self.view.state.settings.inbox and self.request.inbox else None
+        if kept and image.width * image.height > _PIXELS_KEPT:
+            kept = images.reduced(image, photo.box)
         return _Shot(
             photo, preprocessing.pixels(image, photo.box), image.size, preprocessing.window(image, photo.box), kept
         )

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from newkind.errors import InvalidInput, NewkindError, Unauthorized
-from newkind.handlers import envelope
+from newkind.handlers import envelope, handover
 from newkind.handlers.envelope import Operation, Outcome, Photo
 from newkind.handlers.mar import PACKED_BUNDLES
 from newkind.handlers.worker import Worker, failed
@@ -32,6 +32,7 @@ class Handler:
         packed = Path(context.system_properties["model_dir"], PACKED_BUNDLES)
         library = Library([settings.bundle_dir, packed] if settings.bundle_dir else [packed])
         self._secret = os.fsencode(settings.worker_secret or "")
+        self._handover = handover.Handover.from_environment()
         self._worker = Worker(settings, Database(settings.redis_url or _DEFAULT_REDIS), library)
 
     def handle(self, batch: list[dict[str, Any]], context: Any) -> list[str]:
@@ -58,6 +59,8 @@ class Handler:
             offered = headers.get(envelope.SECRET_HEADER.lower(), "").encode()
             if self._secret and not hmac.compare_digest(offered, self._secret):
                 raise Unauthorized(f"The {envelope.SECRET_HEADER} header does not match NEWKIND_WORKER_SECRET.")
+            if self._handover and (name := headers.get(handover.HEADER.lower())):
+                return envelope.decode(self._handover.take(name))
             if envelope.ENVELOPE_HEADER.lower() in headers:
                 return envelope.decode(fields["body"])
             return _plain(fields, is_form="form" in headers.get("content-type", "").lower())

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from threadpoolctl import threadpool_limits
 
 from newkind import schemas
-from newkind.errors import NewkindError, Unavailable
+from newkind.errors import UNEXPECTED, NewkindError, Unavailable
 from newkind.handlers import classify, envelope, review, teach, upgrade
 from newkind.handlers.envelope import Operation, Outcome
 from newkind.handlers.resources import Resources
@@ -107,4 +107,4 @@ def _expected(error: Exception) -> NewkindError:
     if isinstance(error, MemoryError):
         return Unavailable("The worker ran out of memory. Send smaller or fewer photos.")
     _log.error("An operation failed", exc_info=error)
-    return NewkindError()
+    return NewkindError(UNEXPECTED)

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import aiohttp
 
 from newkind.errors import TooLarge, Unavailable
+from newkind.handlers import handover
 from newkind.handlers.envelope import ENVELOPE_HEADER, SECRET_HEADER, Operation, Outcome
 from newkind.limits import MB
 from newkind.model.library import Library
@@ -43,6 +44,9 @@ class LocalEngine:
 class TorchServeEngine:
     def __init__(self, settings: Settings, url: str) -> None:
         self._key_file = settings.torchserve_key_file
+        self._handover = handover.Handover.from_environment()
+        if self._handover:
+            self._handover.clear()
         self._url = ("http://localhost" if url.startswith(_UNIX) else url.rstrip("/")) + "/predictions/newkind"
         self._session = aiohttp.ClientSession(
             connector=aiohttp.UnixConnector(url.removeprefix(_UNIX), limit=0)
@@ -58,10 +62,18 @@ class TorchServeEngine:
 
     async def run(self, operation: Operation[Any]) -> Outcome:
         packed = operation.encode()
+        if self._handover and len(packed) >= handover.SMALLEST:
+            async with self._handover.offered(packed) as name:
+                return await self._post(b"", {handover.HEADER: name})
         # aiohttp writes a file in pieces, which is slower but does not hold up the event loop.
-        request = packed if len(packed) < 16 * MB else io.BytesIO(packed)
+        return await self._post(packed if len(packed) < 16 * MB else io.BytesIO(packed), {})
+
+    async def close(self) -> None:
+        await self._session.close()
+
+    async def _post(self, request: bytes | io.BytesIO, headers: dict[str, str]) -> Outcome:
         try:
-            async with self._session.post(self._url, data=request, headers=self._token()) as response:
+            async with self._session.post(self._url, data=request, headers=headers | self._token()) as response:
                 body = await response.read()
         except (aiohttp.ClientError, OSError):
             raise Unavailable("TorchServe cannot be reached just now. Try again shortly.") from None
@@ -75,9 +87,6 @@ class TorchServeEngine:
         if b"Token Auth" in body:
             raise Unavailable("TorchServe refused the API's token. Give --torchserve-key-file its current key file.")
         raise Unavailable(f"No worker could answer (TorchServe's status was {response.status}). Try again shortly.")
-
-    async def close(self) -> None:
-        await self._session.close()
 
     def _token(self) -> dict[str, str]:
         """Read each time, since TorchServe rewrites the file when it restarts or renews a token."""

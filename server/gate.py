@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from newkind import limits
-from newkind.errors import Forbidden, InvalidInput, NewkindError, TooLarge, TooSlow
+from newkind.errors import UNEXPECTED, Forbidden, InvalidInput, NewkindError, TooLarge, TooSlow
 from newkind.schemas import Failure
 from newkind.server.logs import log
 from newkind.server.metrics import Metrics
@@ -77,7 +77,7 @@ class Gate:
                 error = InvalidInput("The upload broke off.")
             if not isinstance(error, NewkindError):
                 log.exception("request failed")
-                error = NewkindError()
+                error = NewkindError(UNEXPECTED)
             if status:
                 raise  # Breaking the connection is the only way left to say that the body is not whole.
             await error_response(error)(scope, receive, reply)

@@ -32,7 +32,7 @@ def redis(data: Path, private: Path, lock: int) -> Child:
     return Child("Redis", [REDIS.find(), *words], data, descriptors=[lock], grace_seconds=60)
 
 
-def torchserve(settings: Settings, private: Path, gpus: int) -> Child:
+def torchserve(settings: Settings, private: Path, gpus: int, shared: dict[str, str]) -> Child:
     """The JVM itself, since killing the `torchserve` launcher would leave it running."""
     spec = find_spec("ts")
     if spec is None or spec.origin is None:
@@ -41,7 +41,6 @@ def torchserve(settings: Settings, private: Path, gpus: int) -> Child:
     imports.mkdir()
     (imports / "torch.py").write_text(_STAND_IN_FOR_TORCH)
     write_mar(private / f"{MODEL_NAME}.mar", None, workers=settings.workers, batch_size=settings.batch_size or 1)
-    largest = limits.REQUEST_BYTES + 4 * limits.MB
     properties = {
         "inference_address": f"unix:{private / TORCHSERVE_SOCKET}",
         "management_address": f"unix:{private / 'management.sock'}",
@@ -53,8 +52,7 @@ def torchserve(settings: Settings, private: Path, gpus: int) -> Child:
         "disable_system_metrics": "true",
         "enable_model_api": "false",
         "number_of_gpu": gpus,
-        "max_request_size": largest,
-        "max_response_size": largest,
+        "max_response_size": limits.REQUEST_BYTES,
         "job_queue_size": 100_000,
         "number_of_netty_threads": 2,
         "model_store": private,
@@ -65,7 +63,8 @@ def torchserve(settings: Settings, private: Path, gpus: int) -> Child:
     command += [f"-Dlog4j.configurationFile={Path(str(files('newkind.server') / 'log4j2.xml')).as_uri()}"]
     command += ["-cp", str(home / "frontend" / "*"), "org.pytorch.serve.ModelServer", "--python", sys.executable]
     command += ["-f", "config.properties", "-ncs"]
-    environment = settings.environment() | {
+    environment = settings.environment() | shared
+    environment |= {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(imports), os.environ.get("PYTHONPATH")])),
         "TS_CONFIG_FILE": "config.properties",
     }

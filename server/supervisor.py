@@ -18,6 +18,7 @@ import httpx
 
 from newkind import limits, paths
 from newkind.errors import CannotStart, Unavailable
+from newkind.handlers import handover
 from newkind.model.library import Library
 from newkind.schemas import Failure, NewKey
 from newkind.server import logs, preparation, services
@@ -96,18 +97,21 @@ def started(settings: Settings) -> Iterator[Running]:
         resolved = settings.model_copy(update={"redis_url": redis_url, "bundle_dir": bundle_dir, **extractor.settings})
         if settings.torchserve_key_file:
             resolved = resolved.model_copy(update={"torchserve_key_file": settings.torchserve_key_file.absolute()})
+        shared = {handover.VARIABLE: ""}
         if settings.engine == "torchserve" and not settings.torchserve_url:
             connection = {"torchserve_url": f"unix:{private / services.TORCHSERVE_SOCKET}"}
             connection |= {"worker_secret": secrets.token_hex(32)}
             resolved = resolved.model_copy(
                 update=connection | {"torchserve_key_file": private / services.TORCHSERVE_KEYS}
             )
-            launch(services.torchserve(resolved, private, extractor.gpus))
+            shared[handover.VARIABLE] = tempfile.mkdtemp(prefix="handover-", dir=private)
+            launch(services.torchserve(resolved, private, extractor.gpus, shared))
 
         listener.listen(2048)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it; it saves 40 ms.
         command = [sys.executable, "-P", "-m", "newkind.server.app", str(listener.fileno())]
-        launch(Child("The API", command, private, resolved.environment(), [listener.fileno()], limits.STOP_SECONDS + 5))
+        environment = resolved.environment() | shared
+        launch(Child("The API", command, private, environment, [listener.fileno()], limits.STOP_SECONDS + 5))
         stack.callback(listener.close)  # First, so that callers are refused during the stop instead of left waiting.
         url = _url(listener)
         with httpx.Client(base_url=url, trust_env=False, timeout=3) as http:
@@ -169,7 +173,7 @@ def _claim(data: Path, *, exclusive: bool) -> Iterator[int]:
 
 @contextmanager
 def _private_folder() -> Iterator[Path]:
-    """For the sockets. Only its owner can enter it, and its path is short enough for a socket's."""
+    """For the sockets and the handover. Only its owner can enter it, and its path is short enough for a socket's."""
     folder = tempfile.mkdtemp(prefix="newkind-", dir=None if len(tempfile.gettempdir()) < 60 else "/tmp")
     cleaner = lifeline("rm", "-rf", folder)
     handle = os.open(folder, os.O_RDONLY)

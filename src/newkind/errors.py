@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+UNEXPECTED = "Something went wrong inside newkind. The server's log has the details."
+
 
 class NewkindError(Exception):
     """The root of the tree. `code` is stable and meant for programs; `message` says what to do."""
@@ -10,7 +12,7 @@ class NewkindError(Exception):
     status: ClassVar[int] = 500
     _by_code: ClassVar[dict[str, type["NewkindError"]]] = {}
 
-    def __init__(self, message: str = "Something went wrong inside newkind. The server's log has the details.") -> None:
+    def __init__(self, message: str) -> None:
         super().__init__(message)
         self.message = message
 

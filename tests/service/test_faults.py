@@ -3,11 +3,15 @@
 import resource
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import httpx
 import pytest
 import redis
 
-from newkind import NothingTaught, Unavailable
+from newkind import NothingTaught, Unavailable, limits
+from newkind.handlers import handover
 from tests.servers import Server, eventually, own_redis
 from tests.tiny import photo, photos, scores
 from tests.traffic import UNHARMED, Traffic
@@ -30,6 +34,22 @@ def test_a_killed_process_comes_back_and_nothing_acknowledged_is_lost(server, cl
     assert traffic.audit() == UNHARMED
     assert server.is_ready()
     assert len(server.processes("worker")) == 1
+
+
+def test_a_large_photo_waits_for_its_worker_in_a_file_that_not_even_a_kill_leaves_behind(server, client, taught):
+    (api,), (worker,) = server.processes("api"), server.processes("worker")
+    folder, padded = Path(api.environ()[handover.VARIABLE]), photo(1, 9) + bytes(8 * limits.MB)
+    with ThreadPoolExecutor(1) as pool:
+        worker.suspend()
+        try:
+            pool.submit(httpx.post, f"{server.url}/v1/classify", content=padded)
+            eventually(lambda: list(folder.iterdir()))
+            api.kill()
+        finally:
+            worker.resume()
+    eventually(server.is_ready)
+    assert client.classify(padded) == client.classify(photo(1, 9))
+    assert list(folder.iterdir()) == []
 
 
 def test_dropped_connections_lose_nothing(server, client):

@@ -1,0 +1,48 @@
+"""Large envelopes go from the API to a private TorchServe's workers as files, so that the JVM never copies them."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from newkind.errors import Unavailable
+
+VARIABLE = "NEWKIND_HANDOVER_DIR"
+"""Set by `newkind serve` for the API and the TorchServe that it starts."""
+HEADER = "X-Newkind-Handover"
+SMALLEST = 256 * 1024
+"""Bytes. Less is quicker sent than written."""
+
+
+@dataclass(frozen=True)
+class Handover:
+    folder: Path
+
+    @classmethod
+    def from_environment(cls) -> "Handover | None":
+        return cls(Path(folder)) if (folder := os.environ.get(VARIABLE)) else None
+
+    def clear(self) -> None:
+        """Removes what an API left when it was killed."""
+        for path in self.folder.iterdir():
+            path.unlink()
+
+    @asynccontextmanager
+    async def offered(self, envelope: bytes) -> AsyncIterator[str]:
+        """The name under which a worker finds it, until the block ends."""
+        with tempfile.NamedTemporaryFile(dir=self.folder) as file:
+            try:
+                await asyncio.to_thread(file.write, envelope)
+                file.flush()
+            except OSError as error:
+                raise Unavailable(f"The server cannot write a temporary file ({error.strerror}).") from None
+            yield Path(file.name).name
+
+    def take(self, name: str) -> bytes:
+        try:
+            return (self.folder / Path(name).name).read_bytes()
+        except OSError:
+            raise Unavailable("The request was withdrawn before a worker read it.") from None
