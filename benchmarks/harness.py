@@ -65,5 +65,10 @@ def save(name: str, figures: dict[str, Any]) -> None:
     rounded = json.loads(
         json.dumps({"machine": machine} | figures), parse_float=lambda text: float(f"{float(text):.4g}")
     )
-    (RESULTS / f"{name}.json").write_text(json.dumps(rounded, indent=2, ensure_ascii=False) + "\n")
-    print(json.dumps(rounded, indent=2, ensure_ascii=False))
+    text = json.dumps(rounded, indent=2, ensure_ascii=False)
+    (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+    print(text)
+
+
+def result(name: str) -> dict[str, Any]:
+    return json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))

@@ -51,7 +51,7 @@ def fit(
         for step, (inputs, labels) in progress.track(stream, "Training", len(steps)):
             torch.manual_seed(seed_of(settings.seed, step, world.rank, 1))
             if step == second_stage:
-                if shared and world.leads:
+                if shared and world.leads and not shared.exists():
                     _save(learner, optimizer, step, shared)
                 learner.end_first_stage()
             for group, peak in zip(optimizer.param_groups, peaks, strict=True):

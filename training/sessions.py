@@ -65,7 +65,7 @@ def plan(
         base = sorted(set(classes) - {photo.label for session in novel for photo in session})
         notes.append("The shots are those of the given session lists.")
     else:
-        base, later = _order(list(classes), protocol, record)
+        base, later = class_order(list(classes), protocol, record)
         standard = datasets.STANDARDS.get(protocol.dataset)
         ways = protocol.ways or (standard.ways if standard else _WAYS)
         shots = [subsample(classes[label], protocol.shots, seed) for label in later]
@@ -102,7 +102,7 @@ def _carve_test(photos: list[Photo], trained_on: frozenset[str], seed: int) -> t
     return [photo for photo in photos if photo not in test], [photo for photo in photos if photo in test]
 
 
-def _order(labels: list[str], protocol: Protocol, record: Record | None) -> tuple[list[str], list[str]]:
+def class_order(labels: list[str], protocol: Protocol, record: Record | None) -> tuple[list[str], list[str]]:
     """The base classes, and the novel ones in their order."""
     if standard := datasets.STANDARDS.get(protocol.dataset):
         count = standard.base

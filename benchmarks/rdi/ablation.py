@@ -1,17 +1,16 @@
 """Neither of RDI's losses, each, and both, at the settings that the search chose: three seeds on the test photos."""
 
-import json
-
 import numpy as np
 
-from benchmarks.harness import RESULTS, save
+from benchmarks.harness import result, save
 from benchmarks.rdi.runs import HEADS, NO_MASK, Task, measures
 from benchmarks.rdi.studies import from_command_line
 from newkind.training.photos import check, subsample
 from newkind.training.progress import Progress
+from newkind.training.sessions import Protocol
 
 ARMS = {"neither": {"method": "baseline"}, "ALR": {"beta": 0}, "ALI": {"lambda": 0}, "both": {}, "no mask": NO_MASK}
-_SEEDS, _SHOTS = range(3), 5
+_SEEDS = range(3)
 
 
 def spread(seeds: list[dict[str, float]]) -> dict[str, dict[str, float]]:
@@ -22,10 +21,10 @@ def spread(seeds: list[dict[str, float]]) -> dict[str, dict[str, float]]:
 
 def main() -> None:
     study, data = from_command_line(__doc__)
-    recipe = study.recipe | json.loads((RESULTS / f"search-{study.name}.json").read_text())["best"]
+    recipe = study.recipe | result(f"search-{study.name}")["best"]
     trained, shots, test = (
         check(subsample(photos, most, 0), Progress())
-        for photos, most in ((data.base, study.trained), (data.novel, _SHOTS), (data.test, study.tested))
+        for photos, most in ((data.base, study.trained), (data.novel, Protocol.shots), (data.test, study.tested))
     )
     known = {photo.digest for photo in trained + shots}
     asked = [photo for photo in test if photo.digest not in known]

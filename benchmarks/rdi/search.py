@@ -1,5 +1,6 @@
 """Searches RDI's settings one after another, on validation classes split from the base classes. Reads no test photo."""
 
+import functools
 import json
 import random
 from typing import Any
@@ -7,11 +8,15 @@ from typing import Any
 from benchmarks.harness import save
 from benchmarks.rdi.runs import HEADS, NO_MASK, Task, gain, measures
 from benchmarks.rdi.studies import Data, Study, from_command_line
+from newkind.training.measures import Outcome
 from newkind.training.photos import by_class, check, subsample
 from newkind.training.progress import Progress
+from newkind.training.sessions import Protocol
 
 _START = {"tau": 16, "beta": 0.25, "lambda": 0.25, "rho": None, "mask_source": "live", "masks": "features"}
-_SHOTS, _DRAWS = 5, 10
+_DRAWS = 10
+_TIE = 0.05
+"""Points of AA. A smaller lead is an answer or two, and changes nothing."""
 
 
 def validation_task(study: Study, data: Data) -> Task:
@@ -23,7 +28,7 @@ def validation_task(study: Study, data: Data) -> Task:
     novel = random.Random(0).sample(list(rest), len(rest) // 3)
     trained = [photo for label in rest if label not in novel for photo in rest[label]]
     pool = subsample([photo for label in novel for photo in rest[label]], study.taught, 0)
-    draws = [subsample(pool, _SHOTS, draw) for draw in range(_DRAWS)]
+    draws = [subsample(pool, Protocol.shots, draw) for draw in range(_DRAWS)]
     return Task(trained, subsample(trained, study.taught, 0), draws, aside + check(data.validation, Progress()))
 
 
@@ -32,11 +37,15 @@ def main() -> None:
     task, recipe = validation_task(study, data), study.recipe | study.search_recipe
     trials: dict[str, dict[str, Any]] = {}
 
+    @functools.cache
+    def cross_entropy(tau: float) -> dict[str, list[Outcome]]:
+        return task.run(recipe | _START | {"method": "baseline", "tau": tau})
+
     def accuracy(settings: dict[str, Any]) -> float:
         """Tries the settings beside cross-entropy at the same τ."""
         name = json.dumps(settings)
         if name not in trials:
-            plain = task.run(recipe | {"method": "baseline", "tau": settings["tau"]})
+            plain = cross_entropy(settings["tau"])
             rdi = task.run(recipe | settings)
             trials[name] = {"settings": settings} | {
                 head: {"cross-entropy": measures(plain[head]), "RDI": measures(rdi[head])}
@@ -45,6 +54,10 @@ def main() -> None:
             }
             Progress().say(f"{name}: {trials[name][study.head]}")
         return float(trials[name][study.head]["RDI"]["AA"])
+
+    def better(held: dict[str, Any], tried: list[dict[str, Any]]) -> dict[str, Any]:
+        winner = max(tried, key=accuracy)
+        return winner if accuracy(winner) > accuracy(held) + _TIE else held
 
     best = _START
     for setting, values in {
@@ -55,9 +68,9 @@ def main() -> None:
         "mask_source": ("live", "frozen"),
         "masks": ("features", "pixels"),
     }.items():
-        best = max((best | {setting: value} for value in values), key=accuracy)
+        best = better(best, [best | {setting: value} for value in values])
     for setting, value in study.afterwards.items():
-        best = max(best, best | {setting: value}, key=accuracy)
+        best = better(best, [best | {setting: value}])
     accuracy(best | NO_MASK)
     sizes = {
         "trained classes": len(by_class(task.trained)),

@@ -2,8 +2,7 @@
 
 import argparse
 import functools
-import random
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ import torch
 from newkind.training import datasets
 from newkind.training.photos import Photo, by_class
 from newkind.training.progress import Progress
+from newkind.training.sessions import Protocol, class_order
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def _cifar(folder: Path) -> Data:
         [_Tiny(photo.name, photo.label, photo.source) for photo in datasets.read(folder, "cifar100", part, Progress())]
         for part in ("train", "test")
     )
-    return _divided(train, [], test, set(list(by_class(train))[: datasets.STANDARDS["cifar100"].base]))
+    return _divided(train, [], test, Protocol(dataset="cifar100"))
 
 
 def _grocery(folder: Path) -> Data:
@@ -64,12 +64,11 @@ def _grocery(folder: Path) -> Data:
         [Photo(str(path), path.parent.name, path) for path in sorted((folder / part).rglob("*.jpg"))]
         for part in ("train", "val", "test")
     )
-    labels = list(by_class(train))
-    random.Random(0).shuffle(labels)
-    return _divided(train, validation, test, set(labels[: (len(labels) + 1) // 2]))
+    return _divided(train, validation, test, Protocol())
 
 
-def _divided(train: list[Photo], validation: list[Photo], test: list[Photo], base: set[str]) -> Data:
+def _divided(train: list[Photo], validation: list[Photo], test: list[Photo], protocol: Protocol) -> Data:
+    base = set(class_order(list(by_class(train)), protocol, None)[0])
     return Data(
         [photo for photo in train if photo.label in base],
         [photo for photo in train if photo.label not in base],
@@ -109,9 +108,9 @@ STUDIES = {
 }
 
 
-def from_command_line(description: str | None) -> tuple[Study, Data]:
+def from_command_line(description: str | None, studies: Collection[str] = STUDIES) -> tuple[Study, Data]:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("study", choices=studies)
     parser.add_argument("data", type=Path, help="the set's folder")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()

@@ -63,7 +63,8 @@ def test_without_the_network_the_first_start_says_why_in_one_line(tmp_path, monk
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with pytest.raises(CannotStart, match="exit status 1"):
         stock.prepare()
-    _fetching, line = capfd.readouterr().err.splitlines()
+    fetching, line = capfd.readouterr().err.splitlines()
+    assert fetching.startswith("Fetching dinov2-small")
     assert line.startswith("Cannot download timm/vit_small")
     assert stock.cached() is None
 
