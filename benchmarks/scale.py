@@ -1,17 +1,22 @@
 """How time and memory grow with classes and collections, with the default extractor and synthetic embeddings."""
 
 import argparse
+import statistics
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.harness import family, median_seconds, megabytes, save
+from newkind import Client
 from newkind.model import stock
 from newkind.store import archive, vectors
 from tests.servers import Server
+
+_SMALL = 10, 20
 
 
 def synthetic(path: Path, classes: int, examples: int) -> Path:
@@ -31,28 +36,46 @@ def synthetic(path: Path, classes: int, examples: int) -> Path:
     return path
 
 
+def in_turns(clients: Sequence[Client], action: Callable[[Client, int], object], rounds: int, each: int) -> list[float]:
+    """Each client's median seconds. A turn is several requests long, as one collection may evict another from cache."""
+    took: list[list[float]] = [[] for _ in clients]
+    for round_, (times, client), step in product(range(rounds), zip(took, clients, strict=True), range(each)):
+        start = time.perf_counter()
+        action(client, round_ * each + step)
+        times.append(time.perf_counter() - start)
+    return [statistics.median(times) for times in took]
+
+
 def measure(folder: Path, photos: list[bytes], classes: int, examples: int) -> dict[str, float]:
-    """The server is started a second time on the filled data, and timed until its first answer."""
+    """The server is started a second time on the filled data, and timed until its first answer.
+
+    Requests then take turns with those to a small collection, so that the machine's moods touch both alike.
+    """
     with Server(folder, "--quiet") as server:
         server.client("default", timeout=3000).import_(synthetic(folder / "fill.zip", classes, examples))
+        server.client("small").import_(synthetic(folder / "small.zip", *_SMALL))
     start = time.perf_counter()
     with Server(folder, "--quiet") as server:
-        client = server.client("default")
-        client.classify(photos[0])
+        clients = server.client("default"), server.client("small")
+        clients[0].classify(photos[0])
         first = time.perf_counter() - start
-        for photo in photos[:4]:  # Until every worker has the collection.
+        for client, photo in product(clients, photos[:4]):  # Until every worker has both collections.
             client.classify(photo)
         while server.redis().info("persistence")["aof_rewrite_in_progress"]:
             time.sleep(0.1)
 
-        def teach(turn: int) -> None:
+        def teach(client: Client, turn: int) -> None:
             client.teach(f"new {turn}", photos[6 * turn : 6 * turn + 5])
             client.classify(photos[6 * turn + 5])
 
+        classify = in_turns(clients, lambda client, turn: client.classify(photos[turn]), rounds=12, each=8)
+        taught = in_turns(clients, teach, rounds=3, each=3)
         return {
             "start to first answer, s": first,
-            "classify, ms": 1000 * median_seconds(lambda turn: client.classify(photos[turn]), 40),
-            "teach and classify, ms": 1000 * median_seconds(teach, 7),
+            "classify, ms": 1000 * classify[0],
+            "classify, against the small collection": classify[0] / classify[1],
+            "teach and classify, ms": 1000 * taught[0],
+            "teach and classify, against the small collection": taught[0] / taught[1],
             "memory of Redis, MB": megabytes(server.processes("redis")),
             "memory of all, MB": megabytes(family(server.process.pid)),
         }
@@ -62,7 +85,7 @@ def many_collections(folder: Path, photos: list[bytes], count: int) -> dict[int,
     """Each collection is asked once, so a worker that kept them all would grow without end."""
     readings = {}
     with Server(folder, "--quiet") as server:
-        small = synthetic(folder / "small.zip", 10, 20)
+        small = synthetic(folder / "small.zip", *_SMALL)
         for n in range(1, count + 1):
             with server.client(f"c{n}") as client:
                 client.import_(small)
@@ -92,12 +115,9 @@ def main() -> None:
     photos = [path.read_bytes() for path in paths[:: len(paths) // 100][:100]]
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {
-            f"{c} × {e}": measure(Path(scratch, str(c)), photos, c, e)
-            for c, e in [(10, 20), (10_000, 20), (100_000, 2)]
+            f"{c} × {e}": measure(Path(scratch, str(c)), photos, c, e) for c, e in [_SMALL, (10_000, 20), (100_000, 2)]
         }
-        small, *larger = sizes
-        ratios = {size: {name: value / sizes[small][name] for name, value in sizes[size].items()} for size in larger}
-        figures = {"classes × examples": sizes, f"against {small}": ratios}
+        figures = {"classes × examples": sizes}
         figures["collections"] = many_collections(Path(scratch, "many"), photos, 1000)
         save("scale", figures | {"Redis bytes an example": bytes_an_example(Path(scratch, "bytes"), photos)})
 

@@ -8,6 +8,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from PIL import Image
 
 from benchmarks.harness import RESULTS, family, load, median_seconds, megabytes, save
 from benchmarks.peers.launch import peer
+from newkind import Client
 from newkind.model import images, stock
 from newkind.model.extractor import Extractor
 from tests.servers import Server
@@ -24,6 +27,20 @@ from tests.servers import Server
 SHOP, LARGE, LONE, MEMORY = "shop photos a second", "12 MP photos a second", "lone request, ms", "memory, MB"
 _CORES = len(os.sched_getaffinity(0))
 _CALLERS = 4 * _CORES
+_CLASSES = 10
+_TEACH = "teach five and classify, ms"
+_PEERS = {
+    f"{kind} + torch: workers {workers}, batch {batch}": (kind, workers, batch)
+    for kind, workers, batch in [
+        ("TorchServe", 1, 8),
+        ("TorchServe", _CORES, 1),
+        ("TorchServe", _CORES, 4),
+        ("FastAPI", 1, 1),
+        ("FastAPI", _CORES, 1),
+    ]
+}
+
+Rows = dict[str, dict[str, float]]
 
 
 def mosaic(photos: list[bytes]) -> bytes:
@@ -35,19 +52,23 @@ def mosaic(photos: list[bytes]) -> bytes:
     return file.getvalue()
 
 
-def service(url: str, pid: int, shop: list[bytes], large: list[bytes], seconds: float) -> dict[str, float]:
-    load(url, shop, _CALLERS, 2)
-    figures = {SHOP: load(url, shop, _CALLERS, seconds)[0], MEMORY: megabytes(family(pid))}
-    figures[LONE] = 1000 * statistics.median(load(url, shop, 1, seconds / 2)[1])
-    return figures | {LARGE: load(url, large, _CALLERS, seconds)[0]}
+def memory(url: str, pid: int, shop: list[bytes]) -> float:
+    """To be taken while no other service runs, or the libraries that they share would count only in part."""
+    load(url, shop, _CALLERS, 4)
+    return megabytes(family(pid))
 
 
-def bare(shop: list[bytes], seconds: float) -> float:
+def timed(url: str, shop: list[bytes], large: list[bytes], seconds: float) -> dict[str, float]:
+    return {
+        SHOP: load(url, shop, _CALLERS, seconds)[0],
+        LONE: 1000 * statistics.median(load(url, shop, 1, seconds / 2)[1]),
+        LARGE: load(url, large, _CALLERS, seconds)[0],
+    }
+
+
+def bare(extractor: Extractor, photo: bytes, seconds: float) -> float:
     """Photos a second through the served graph alone, a thread on each core, from pixels that are ready."""
-    bundle = stock.prepare()
-    extractor = Extractor(bundle, device="cpu", threads=1)
-    pixels = bundle.manifest.preprocessing.pixels(images.load(shop[0], ""))[None]
-    extractor.embed(pixels)
+    pixels = extractor.bundle.manifest.preprocessing.pixels(images.load(photo, ""))[None]
 
     def count(until: float) -> int:
         return sum(len(extractor.embed(pixels)) for _ in iter(lambda: time.perf_counter() < until, False))
@@ -57,35 +78,70 @@ def bare(shop: list[bytes], seconds: float) -> float:
         return sum(pool.map(count, [start + seconds] * _CORES)) / (time.perf_counter() - start)
 
 
-def newkind(shop: list[bytes], large: list[bytes], seconds: float) -> dict[str, float]:
-    with tempfile.TemporaryDirectory() as scratch:
-        Server(Path(scratch)).stop()  # The first start on a machine also builds the fast graph.
-        start = time.perf_counter()
-        with Server(Path(scratch)) as server:
-            started, client, url = time.perf_counter() - start, server.client("default"), f"{server.url}/v1/classify"
+def teach(client: Client, shop: list[bytes], turn: int) -> None:
+    first = 5 * turn % (len(shop) - 5)
+    client.teach(str(turn), shop[first : first + 5])
+    client.classify(shop[first])
 
-            def teach(turn: int) -> None:
-                first = 5 * turn % (len(shop) - 5)
-                client.teach(str(turn), shop[first : first + 5])
-                client.classify(shop[first])
 
-            taught = median_seconds(teach, 10)
-            figures = service(url, server.process.pid, shop, large, seconds)
-            quiet, done = load(url, shop, 1, seconds)[1], threading.Event()
-            with ThreadPoolExecutor(1) as pool:
-                teaching = pool.submit(lambda: [teach(turn) for turn, _ in enumerate(iter(done.is_set, True), 10)])
-                busy = load(url, shop, 1, 2 * seconds)[1]
-                done.set()
-                teaching.result()
-    return figures | {
-        "start, s": started,
-        "teach five and classify, ms": 1000 * taught,
-        "p99, ms": 1000 * np.quantile(quiet, 0.99),
-        "p99 while someone teaches, ms": 1000 * np.quantile(busy, 0.99),
+def tail_latency(url: str, client: Client, shop: list[bytes], seconds: float) -> dict[str, float]:
+    quiet, done = load(url, shop, 1, seconds)[1], threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        turns = enumerate(iter(done.is_set, True), _CLASSES)
+        teaching = pool.submit(lambda: [teach(client, shop, turn) for turn, _ in turns])
+        busy = load(url, shop, 1, 2 * seconds)[1]
+        done.set()
+        teaching.result()
+    return {"p99, ms": 1000 * np.quantile(quiet, 0.99), "p99 while someone teaches, ms": 1000 * np.quantile(busy, 0.99)}
+
+
+def ratios(rows: Rows, limit: float) -> dict[str, float]:
+    ours, peers = rows["newkind"], [row for name, row in rows.items() if name != "newkind"]
+    return {
+        "throughput against the best peer, shop photos": ours[SHOP] / max(row[SHOP] for row in peers),
+        "throughput against the best peer, 12 MP": ours[LARGE] / max(row[LARGE] for row in peers),
+        "lone request against the best peer": min(row[LONE] for row in peers) / ours[LONE],
+        "share of the bare extractor's throughput": ours[SHOP] / limit,
     }
 
 
-def plot(rows: dict[str, dict[str, float]], limit: float) -> None:
+def measure(shop: list[bytes], large: list[bytes], rounds: int, seconds: float) -> dict[str, Any]:
+    """The services take turns, so that a slow minute of the machine does not fall on one of them."""
+    extractor = Extractor(stock.prepare(), device="cpu", threads=1)
+    size = extractor.bundle.manifest.preprocessing.size
+    rows: Rows = {"newkind": {}}
+    for name, settings in _PEERS.items():
+        with peer(*settings, size, shop[0]) as (url, pid):
+            rows[name] = {MEMORY: memory(url, pid, shop)}
+    with ExitStack() as stack:
+        scratch, start = Path(stack.enter_context(tempfile.TemporaryDirectory())), time.perf_counter()
+        server = stack.enter_context(Server(scratch))
+        ours, client, url = rows["newkind"], server.client("default"), f"{server.url}/v1/classify"
+        ours["start, s"] = time.perf_counter() - start
+        ours[_TEACH] = 1000 * median_seconds(partial(teach, client, shop), _CLASSES)
+        ours[MEMORY] = memory(url, server.process.pid, shop)
+        urls = {"newkind": url}
+        for name, settings in _PEERS.items():
+            urls[name], _ = stack.enter_context(peer(*settings, size, shop[0]))
+            load(urls[name], shop, _CALLERS, 2)
+        turns = [
+            (bare(extractor, shop[0], seconds), {name: timed(urls[name], shop, large, seconds) for name in urls})
+            for _ in range(rounds)
+        ]
+        ours |= tail_latency(url, client, shop, 10)
+    for name, row in rows.items():
+        row |= {what: statistics.median(timings[name][what] for _, timings in turns) for what in (SHOP, LARGE, LONE)}
+    limit = statistics.median(limit for limit, _ in turns)
+    return {
+        "input size": size,
+        "services": rows,
+        "bare extractor": {SHOP: limit},
+        "ratios": ratios(rows, limit) | {"teach five and classify, in lone requests": ours[_TEACH] / ours[LONE]},
+        "ratios in each round": [ratios(timings, limit) for limit, timings in turns],
+    }
+
+
+def plot(rows: Rows, limit: float) -> None:
     figure = Figure(figsize=(11, 0.9 + 0.36 * len(rows)), layout="constrained")
     for axes, measure in zip(figure.subplots(1, 4, sharey=True), (SHOP, LARGE, LONE, MEMORY), strict=True):
         colours = ["#0b7a5b" if name == "newkind" else "#a7b0b8" for name in rows]
@@ -102,34 +158,15 @@ def plot(rows: dict[str, dict[str, float]], limit: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder with at least 100 JPEG photos")
-    parser.add_argument("--seconds", type=float, default=10, help="for each measurement")
+    parser.add_argument("--seconds", type=float, default=4, help="for each measurement")
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     paths = sorted(options.photos.rglob("*.jpg"))
     shop = [path.read_bytes() for path in paths[:: len(paths) // 100]]
-    large, size = [mosaic(shop[n:]) for n in range(4)], stock.prepare().manifest.preprocessing.size
-
-    peers = {}
-    for kind, workers, batch in [
-        ("TorchServe", 1, 8),
-        ("TorchServe", _CORES, 1),
-        ("TorchServe", _CORES, 4),
-        ("FastAPI", 1, 1),
-        ("FastAPI", _CORES, 1),
-    ]:
-        with peer(kind, workers, batch, size, shop[0]) as (url, pid):
-            peers[f"{kind} + torch: workers {workers}, batch {batch}"] = service(url, pid, shop, large, options.seconds)
-    ours, limit = newkind(shop, large, options.seconds), bare(shop, options.seconds)
-    ratios = {
-        "throughput against the best peer, shop photos": ours[SHOP] / max(row[SHOP] for row in peers.values()),
-        "throughput against the best peer, 12 MP": ours[LARGE] / max(row[LARGE] for row in peers.values()),
-        "lone request against the best peer": min(row[LONE] for row in peers.values()) / ours[LONE],
-        "share of the bare extractor's throughput": ours[SHOP] / limit,
-        "teach five and classify, in lone requests": ours["teach five and classify, ms"] / ours[LONE],
-    }
-    rows = {"newkind": ours} | peers
-    figures: dict[str, Any] = {"input size": size, "services": rows, "bare extractor": {SHOP: limit}, "ratios": ratios}
+    figures = measure(shop, [mosaic(shop[n:]) for n in range(4)], options.rounds, options.seconds)
+    rows = figures["services"]
     save("speed", figures)
-    plot(rows, limit)
+    plot(rows, figures["bare extractor"][SHOP])
     print(f"\n| | {SHOP} | {LARGE} | {LONE} | {MEMORY} |\n|---|---|---|---|---|")
     for name, row in rows.items():
         print(f"| {name} | {row[SHOP]:.1f} | {row[LARGE]:.1f} | {row[LONE]:.0f} | {row[MEMORY]:.0f} |")
