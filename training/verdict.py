@@ -67,7 +67,9 @@ class Verdict(BaseModel, frozen=True):
     @property
     def sentence(self) -> str:
         opening = {"unclear": "Training made no clear difference"}.get(self.conclusion, f"Training {self.conclusion}")
-        advice = " Keep your extractor, or train on more varied photos." if self.conclusion == "hurt" else ""
+        advice = (
+            " Keep your extractor, or try --preset broad or more varied photos." if self.conclusion == "hurt" else ""
+        )
         return (
             f"{opening}. Of {self.base_photos + self.novel_photos:,} held-out photos, {self.in_use.better:,} do better "
             f"and {self.in_use.worse:,} worse than with the untrained backbone; with one example a class, "

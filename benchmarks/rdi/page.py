@@ -1,12 +1,12 @@
 """From the result files to docs/results.md: prints its tables and draws its plots."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from benchmarks.harness import RESULTS
+from benchmarks.harness import RESULTS, result
+from benchmarks.rdi.runs import HEADS
 
 _MEASURES = ("BA", "NA", "AA", "NN", "confusion")
 _STUDIES = {"cifar100": "CIFAR-100, from scratch", "grocery": "Grocery, DINOv2-small"}
@@ -16,10 +16,6 @@ _PUBLISHED = {
     "cub200": "CUB-200, ResNet-18",
 }
 _GREEN, _GREY, _ORANGE = "#0b7a5b", "#8a949d", "#c2610c"
-
-
-def result(name: str) -> dict[str, Any]:
-    return json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))
 
 
 def table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
@@ -45,11 +41,23 @@ def ablation(study: str, head: str) -> str:
 def last_sessions(entries: Iterable[str]) -> str:
     rows = []
     for entry in entries:
-        for head in ("prototypes", "served"):
+        for head in HEADS:
             scores = result(f"published-{entry}")[head]
             figures = [*(scores["sessions"][-1][name] for name in _MEASURES), scores["average"]["AA"]]
             rows.append([f"`{entry}`", head, *(f"{figure:.1f}" for figure in figures)])
     return table(["Entry", "Head", *_MEASURES, "AA, mean of sessions"], rows)
+
+
+def recipes() -> str:
+    found = result("recipes-cifar100")
+    rows = []
+    for trial in found["trials"]:
+        settings, served = trial["settings"], trial["served"]
+        flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in (settings or {}).items())
+        gained = f"{served['gain']:+.1f} ± {served['standard error']:.1f}".replace("-", "−")
+        name, gained = ("untrained", "") if settings is None else (f"`{flags}`" if flags else "the defaults", gained)
+        rows.append([name, *(f"{served[measure]:.1f}" for measure in _MEASURES), gained])
+    return table(["Recipe; served", *_MEASURES, "AA gained"], rows)
 
 
 def tables() -> list[str]:
@@ -57,6 +65,7 @@ def tables() -> list[str]:
         ablation("cifar100", "prototypes"),
         ablation("grocery", "served"),
         ablation("grocery", "prototypes"),
+        recipes(),
         last_sessions(["cifar100-small", "cifar100-base"]),
         last_sessions(["cub200"]),
     ]
@@ -91,7 +100,7 @@ def search_plot() -> Figure:
 def sessions_plot() -> Figure:
     figure = Figure((12, 3.4), layout="constrained")
     for axes, (entry, title) in zip(figure.subplots(1, 3), _PUBLISHED.items(), strict=True):
-        for head, colour in (("served", _GREEN), ("prototypes", _GREY)):
+        for head, colour in zip(HEADS, (_GREY, _GREEN), strict=True):
             sessions = result(f"published-{entry}")[head]["sessions"]
             for measure, style in (("AA", "o-"), ("NA", ".--")):
                 values = [session[measure] for session in sessions]

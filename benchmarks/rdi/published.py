@@ -26,9 +26,9 @@ class Entry:
 _CIFAR = {"dataset": "cifar100", "crop": 1, "hold_out_photos": 0, "hold_out_classes": 0}
 _FIRST_STEPS = {"steps": 10, "batch_size": 32, "photos_per_class": 5}
 ENTRIES = {
-    "cifar100-small": Entry(None, _CIFAR | {"size": 182, "photos_per_class": 40, "epochs": 3}, 50),
+    "cifar100-small": Entry("broad", _CIFAR | {"size": 182, "photos_per_class": 150, "epochs": 1}, 150),
     "cifar100-base": Entry(
-        None, _CIFAR | {"backbone": "dinov2-base", "size": 168, "photos_per_class": 25, "epochs": 3}, 35
+        "broad", _CIFAR | {"backbone": "dinov2-base", "size": 168, "photos_per_class": 60, "epochs": 1}, 60
     ),
     "cub200": Entry("cub200", {"epochs": 2, "blocks": 2, "augment": False, "batch_size": 32, "learning_rate": 0.003}),
     "cifar100-first-steps": Entry("cifar100", _FIRST_STEPS, 5, 5),

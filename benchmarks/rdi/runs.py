@@ -35,9 +35,9 @@ class Task:
     """Each holds the shots of all novel classes."""
     asked: list[Photo]
 
-    def run(self, settings: dict[str, Any]) -> dict[str, list[Outcome]]:
+    def run(self, settings: dict[str, Any], *, train: bool = True) -> dict[str, list[Outcome]]:
         """For each head, the last session of each draw."""
-        embedded, base = self._embedded(Settings(**settings)), {photo.label for photo in self.taught}
+        embedded, base = self._embedded(Settings(**settings), train), {photo.label for photo in self.taught}
         return {
             head: [
                 embedded.classify(self.taught + shots, self.asked, base, plain=head == "prototypes")
@@ -46,23 +46,25 @@ class Task:
             for head in HEADS
         }
 
-    def _embedded(self, settings: Settings) -> Embedded:
+    def _embedded(self, settings: Settings, train: bool) -> Embedded:
         photos = list(
             {photo.digest: photo for some in (self.taught, *self.draws, self.asked) for photo in some}.values()
         )
         digests = [[photo.digest for photo in some] for some in (self.trained, photos)]
         key = hashlib.sha256(json.dumps([settings.model_dump(), digests]).encode()).hexdigest()[:16]
-        path = KEPT / f"{key}.safetensors"
+        path = KEPT / f"{key}{'' if train else '-untrained'}.safetensors"
         if not path.exists():
             with World.join() as world, workspace.workspace(path, world) as work:
                 trainer = Trainer(settings, Split(self.trained, [], []), work, KEPT, world, Progress())
-                trainer.fit()
-                made = trainer.trained(photos)
+                if train:
+                    trainer.fit()
+                made = trainer.trained(photos) if train else trainer.untrained(photos)
                 workspace.save(
                     {"photos": torch.tensor(made.of(photos)), "references": torch.tensor(made.references)}, path
                 )
         kept = safetensors.numpy.load_file(path)
-        return Embedded(dict(zip(digests[1], kept["photos"], strict=True)), kept["references"], set(digests[0]))
+        seen = set(digests[0] if train else ())
+        return Embedded(dict(zip(digests[1], kept["photos"], strict=True)), kept["references"], seen)
 
 
 def measures(outcomes: Sequence[Outcome]) -> dict[str, float]:

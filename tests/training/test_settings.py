@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from newkind.errors import InvalidInput
+from newkind.training.datasets import STANDARDS
 from newkind.training.settings import Settings, presets
 
 
@@ -16,9 +17,9 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path: Path) -> N
     assert settings.total_steps(640) == 20
 
 
-def test_each_preset_trains_on_all_base_photos_of_its_set() -> None:
-    assert presets() == ["cifar100", "cub200", "mini-imagenet"]
-    for name in presets():
+def test_the_preset_of_each_standard_set_trains_on_all_its_base_photos() -> None:
+    assert presets() == sorted(["broad", *STANDARDS])
+    for name in STANDARDS:
         settings = Settings.gather(name, None, {})
         assert (settings.dataset, settings.hold_out_photos, settings.hold_out_classes) == (name, 0, 0)
 

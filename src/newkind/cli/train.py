@@ -34,7 +34,7 @@ def train(
     from_collection: Annotated[str | None, option("from-collection", "Train on what a server was taught.")] = None,
     url: Url = DEFAULT_URL,
     key: Key = None,
-    preset: Annotated[str | None, option("preset", f"The paper's recipe for {', '.join(presets())}.")] = None,
+    preset: Annotated[str | None, option("preset", f"Ready-made settings: {', '.join(presets())}.")] = None,
     config: Annotated[Path | None, option("config", "A TOML file of settings. Flags override it.")] = None,
     name: Annotated[str | None, option("name", "The extractor's name. Unset: that of --out.")] = None,
     device: Device = "auto",
