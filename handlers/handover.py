@@ -33,13 +33,13 @@ class Handover:
     @asynccontextmanager
     async def offered(self, envelope: bytes) -> AsyncIterator[str]:
         """The name under which a worker finds it, until the block ends."""
-        with tempfile.NamedTemporaryFile(dir=self.folder) as file:
-            try:
+        try:
+            with tempfile.NamedTemporaryFile(dir=self.folder) as file:
                 await asyncio.to_thread(file.write, envelope)
                 file.flush()
-            except OSError as error:
-                raise Unavailable(f"The server cannot write a temporary file ({error.strerror}).") from None
-            yield Path(file.name).name
+                yield Path(file.name).name
+        except OSError as error:
+            raise Unavailable(f"The server cannot write a temporary file ({error.strerror}).") from None
 
     def take(self, name: str) -> bytes:
         try:
