@@ -68,7 +68,7 @@ def discounts(counts: Floats) -> Floats:
     Such a mean is off by its own noise, which moves it away from every photo. Left alone, that hands the photos of
     five-shot classes to well-sampled ones: much of the base-novel confusion.
     """
-    return (1 / (1 + 1.5 / (counts + 2))).astype(np.float32)
+    return (1 / (1 + 1.25 / (counts + 2))).astype(np.float32)
 
 
 def _quadratic(rows: Floats, matrix: Floats) -> Floats:

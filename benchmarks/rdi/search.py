@@ -15,8 +15,8 @@ from newkind.training.sessions import Protocol
 
 _START = {"tau": 16, "beta": 0.25, "lambda": 0.25, "rho": None, "mask_source": "live", "masks": "features"}
 _DRAWS = 10
-_TIE = 0.05
-"""Points of AA. A smaller lead is an answer or two, and changes nothing."""
+_TIE = 0.1
+"""Points of AA. A smaller lead is a few answers, and plain prototypes then decide."""
 
 
 def validation_task(study: Study, data: Data) -> Task:
@@ -55,9 +55,10 @@ def main() -> None:
             Progress().say(f"{name}: {trials[name][study.head]}")
         return float(trials[name][study.head]["RDI"]["AA"])
 
-    def better(held: dict[str, Any], tried: list[dict[str, Any]]) -> dict[str, Any]:
-        winner = max(tried, key=accuracy)
-        return winner if accuracy(winner) > accuracy(held) + _TIE else held
+    def winner(tried: list[dict[str, Any]]) -> dict[str, Any]:
+        most = max(map(accuracy, tried))
+        tied = [settings for settings in tried if accuracy(settings) > most - _TIE]
+        return max(tied, key=lambda settings: trials[json.dumps(settings)]["prototypes"]["RDI"]["AA"])
 
     best = _START
     for setting, values in {
@@ -68,9 +69,9 @@ def main() -> None:
         "mask_source": ("live", "frozen"),
         "masks": ("features", "pixels"),
     }.items():
-        best = better(best, [best | {setting: value} for value in values])
+        best = winner([best | {setting: value} for value in values])
     for setting, value in study.afterwards.items():
-        best = better(best, [best | {setting: value}])
+        best = winner([best, best | {setting: value}])
     accuracy(best | NO_MASK)
     sizes = {
         "trained classes": len(by_class(task.trained)),

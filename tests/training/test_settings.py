@@ -1,10 +1,10 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from benchmarks.harness import result
 from newkind.errors import InvalidInput
 from newkind.training.datasets import STANDARDS
 from newkind.training.settings import Settings, presets
@@ -54,5 +54,12 @@ def test_the_docs_list_every_setting_with_its_default() -> None:
     ("preset", "study"), [(None, "grocery"), ("cifar100", "cifar100"), ("mini-imagenet", "cifar100")]
 )
 def test_the_defaults_are_the_winners_of_the_search(preset: str | None, study: str) -> None:
-    best = json.loads((Path(__file__).parents[2] / f"benchmarks/results/search-{study}.json").read_text())["best"]
+    best = result(f"search-{study}")["best"]
     assert Settings.gather(preset, None, {}).model_dump(by_alias=True).items() >= best.items()
+
+
+def test_the_broad_preset_is_a_recipe_that_gained_on_validation_classes() -> None:
+    broad = Settings.gather("broad", None, {})
+    trials = result("recipes-cifar100")["trials"]
+    (tried,) = [trial for trial in trials if trial["settings"] and Settings(**trial["settings"]) == broad]
+    assert tried["served"]["gain"] > 2 * tried["served"]["standard error"]
