@@ -49,14 +49,15 @@ def last_sessions(entries: Iterable[str]) -> str:
 
 
 def recipes() -> str:
-    found = result("recipes-cifar100")
-    rows = []
-    for trial in found["trials"]:
-        settings, served = trial["settings"], trial["served"]
-        flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in (settings or {}).items())
-        gained = f"{served['gain']:+.1f} ± {served['standard error']:.1f}".replace("-", "−")
-        name, gained = ("untrained", "") if settings is None else (f"`{flags}`" if flags else "the defaults", gained)
-        rows.append([name, *(f"{served[measure]:.1f}" for measure in _MEASURES), gained])
+    def cells(trial: dict[str, Any]) -> list[str]:
+        return [f"{trial['served'][name]:.1f}" for name in _MEASURES]
+
+    untrained, *trained = result("recipes-cifar100")["trials"]
+    rows = [["untrained", *cells(untrained), ""]]
+    for trial in trained:
+        flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in trial["settings"].items())
+        gained = f"{trial['served']['gain']:+.1f} ± {trial['served']['standard error']:.1f}".replace("-", "−")
+        rows.append([f"`{flags}`" if flags else "the defaults", *cells(trial), gained])
     return table(["Recipe; served", *_MEASURES, "AA gained"], rows)
 
 

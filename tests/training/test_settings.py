@@ -18,7 +18,7 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path: Path) -> N
 
 
 def test_the_preset_of_each_standard_set_trains_on_all_its_base_photos() -> None:
-    assert presets() == sorted(["broad", *STANDARDS])
+    assert presets() == ["broad", "cifar100", "cub200", "mini-imagenet"]
     for name in STANDARDS:
         settings = Settings.gather(name, None, {})
         assert (settings.dataset, settings.hold_out_photos, settings.hold_out_classes) == (name, 0, 0)
