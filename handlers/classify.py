@@ -11,7 +11,7 @@ from PIL import Image
 
 from newkind.errors import InvalidInput, NewkindError, Unavailable
 from newkind.handlers.envelope import Classify, Photo
-from newkind.handlers.resources import Resources, View
+from newkind.handlers.resources import View
 from newkind.handlers.stopwatch import Stopwatch
 from newkind.labels import label_key
 from newkind.model import images
@@ -21,6 +21,7 @@ from newkind.model.framing import Box, Floats, Pixels, evened
 from newkind.model.head import Answer, Indices
 from newkind.schemas import Candidate, Explanation, Failure, InboxPhoto, Neighbour, Result, Results
 from newkind.store import examples, inbox, vectors
+from newkind.store.database import Database
 from newkind.store.transaction import Transaction, transact
 
 _DOUBTFUL_BELOW = 0.6
@@ -45,10 +46,8 @@ class _Shot:
 class Classification:
     """One request on its way through a batch."""
 
-    def __init__(self, resources: Resources, request: Classify, watch: Stopwatch) -> None:
-        self._database, self.request, self.watch = resources.database, request, watch
-        with watch("store"):
-            self.view = resources.view(request.collection)
+    def __init__(self, database: Database, view: View, request: Classify, watch: Stopwatch) -> None:
+        self._database, self.view, self.request, self.watch = database, view, request, watch
         self._allowed = None if request.only is None else _indices(self.view, request.only)
         with watch("decode"):
             self.entries = [self._frame(photo) for photo in request.photos]

@@ -1,5 +1,6 @@
 """The operations that workers carry out, in the one form that both engines carry."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 import msgpack
@@ -28,10 +29,6 @@ Photos = Annotated[list[Photo], Field(min_length=1, max_length=limits.PHOTOS_PER
 class Operation(BaseModel, Generic[Reply]):
     reply: ClassVar[type[BaseModel]]
     collection: CollectionName = schemas.DEFAULT_COLLECTION
-
-    def encode(self) -> bytes:
-        packed: bytes = msgpack.packb(self.model_dump())
-        return packed
 
 
 class Classify(Operation[schemas.Results]):
@@ -93,10 +90,17 @@ class Outcome(BaseModel):
     """By stage."""
 
 
-_ANY: TypeAdapter[Operation[Any]] = TypeAdapter(
-    Annotated[Classify | Teach | Assess | GroupInbox | Reembed | Compare | Inventory, Field(discriminator="kind")]
+_OPERATIONS = TypeAdapter(
+    list[Annotated[Classify | Teach | Assess | GroupInbox | Reembed | Compare | Inventory, Field(discriminator="kind")]]
 )
+OUTCOMES = TypeAdapter(list[Outcome])
+"""The reply to an envelope: one for each of its operations, or a single failure if it could not be opened."""
 
 
-def decode(data: bytes) -> Operation[Any]:
-    return _ANY.validate_python(msgpack.unpackb(data))
+def encode(operations: Sequence[Operation[Any]]) -> bytes:
+    packed: bytes = msgpack.packb([operation.model_dump() for operation in operations])
+    return packed
+
+
+def decode(data: bytes) -> list[Operation[Any]]:
+    return [*_OPERATIONS.validate_python(msgpack.unpackb(data))]

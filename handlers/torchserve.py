@@ -1,6 +1,7 @@
 """The TorchServe handler. It takes envelopes from the API, and plain requests from curl."""
 
 import hmac
+import logging
 import os
 from pathlib import Path
 from typing import Any
@@ -33,28 +34,32 @@ class Handler:
         library = Library([settings.bundle_dir, packed] if settings.bundle_dir else [packed])
         self._secret = os.fsencode(settings.worker_secret or "")
         self._handover = handover.Handover.from_environment()
+        if self._handover:
+            # A private TorchServe would read two lines about each request from this worker, only to drop them.
+            logging.getLogger().setLevel(logging.WARNING)
         self._worker = Worker(settings, Database(settings.redis_url or _DEFAULT_REDIS), library)
 
-    def handle(self, batch: list[dict[str, Any]], context: Any) -> list[str]:
+    def handle(self, batch: list[dict[str, Any]], context: Any) -> list[bytes]:
         headers = [
             {name.lower(): value for name, value in context.get_all_request_header(n).items() if isinstance(value, str)}
             for n in range(len(batch))
         ]
         parsed = [self._parse(*request) for request in zip(batch, headers, strict=True)]
-        done = iter(self._worker.run([each for each in parsed if isinstance(each, Operation)]))
+        done = iter(self._worker.run([operation for each in parsed if isinstance(each, list) for operation in each]))
         replies = []
         for n, each in enumerate(parsed):
-            outcome = next(done) if isinstance(each, Operation) else each
+            outcomes = [next(done) for _ in each] if isinstance(each, list) else [each]
             context.set_response_content_type(n, "application/json")
             if envelope.ENVELOPE_HEADER.lower() in headers[n]:
-                replies.append(outcome.model_dump_json())
+                replies.append(envelope.OUTCOMES.dump_json(outcomes))
             else:
+                (outcome,) = outcomes
                 # Never the message: a status phrase that is not ASCII hangs the worker.
                 context.set_response_status(outcome.status, "OK" if outcome.status == 200 else "Error", n)
-                replies.append(outcome.body)
+                replies.append(outcome.body.encode())
         return replies
 
-    def _parse(self, fields: dict[str, Any], headers: dict[str, str]) -> Operation[Any] | Outcome:
+    def _parse(self, fields: dict[str, Any], headers: dict[str, str]) -> list[Operation[Any]] | Outcome:
         try:
             offered = headers.get(envelope.SECRET_HEADER.lower(), "").encode()
             if self._secret and not hmac.compare_digest(offered, self._secret):
@@ -63,7 +68,7 @@ class Handler:
                 return envelope.decode(self._handover.take(name))
             if envelope.ENVELOPE_HEADER.lower() in headers:
                 return envelope.decode(fields["body"])
-            return _plain(fields, is_form="form" in headers.get("content-type", "").lower())
+            return [_plain(fields, is_form="form" in headers.get("content-type", "").lower())]
         except NewkindError as error:
             return failed(error)
         except ValidationError as error:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from pydantic import BaseModel
@@ -39,6 +40,7 @@ class Worker:
         """One outcome for each operation. One that fails takes no other with it."""
         outcomes: dict[int, Outcome] = {}
         classifications: dict[int, classify.Classification] = {}
+        view_of = cache(self._resources.view)  # All of a batch arrived before it began, so one look at Redis will do.
 
         @contextmanager
         def errors_of(*places: int) -> Iterator[None]:
@@ -53,7 +55,9 @@ class Worker:
             with errors_of(place):
                 watch = Stopwatch()
                 if isinstance(operation, envelope.Classify):
-                    classifications[place] = classify.Classification(self._resources, operation, watch)
+                    with watch("store"):
+                        view = view_of(operation.collection)
+                    classifications[place] = classify.Classification(self._resources.database, view, operation, watch)
                 else:
                     outcomes[place] = _succeeded(self._perform(operation, watch), watch)
         with errors_of(*classifications):

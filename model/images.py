@@ -87,7 +87,8 @@ def _decode(data: bytes, name: str, box: Box | None) -> Image.Image:
         ImageOps.exif_transpose(image, in_place=True)
     image = _eight_bits(image)
     # Reducing weights each pixel by its alpha, so what lies hidden under transparency stays out.
-    image = image.reduce(max(1, min(image.size) // (2 * needed)))
+    if (factor := min(image.size) // (2 * needed)) > 1:
+        image = image.reduce(factor)
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
     colours = _srgb(image.convert(image.mode.removesuffix("A")) if alpha else image, profile)
     return Image.composite(colours, Image.new("RGB", image.size, _BACKDROP), alpha) if alpha else colours

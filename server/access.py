@@ -4,21 +4,23 @@ import hmac
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, get_args
 
-from fastapi import Depends
+from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from newkind.errors import Forbidden, Unauthorized
-from newkind.schemas import Key, Role
-from newkind.server.context import Collection, Server
+from newkind.schemas import DEFAULT_COLLECTION, Key, Role
+from newkind.server.context import Named, parts_of
 from newkind.store import access
 
 _ROLES = get_args(Role)
 _OWNER = Key(id="", role="admin")
 _bearer = HTTPBearer(auto_error=False, description="Not needed on loopback.")
+_Offered = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
-async def _caller(parts: Server, offered: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> Key:
+async def _caller(request: Request, offered: _Offered) -> Key:
+    parts = await parts_of(request)
     if offered is None:
         if parts.settings.needs_keys:
             raise Unauthorized("This server needs a key. Send `Authorization: Bearer KEY`, or set NEWKIND_KEY.")
@@ -45,8 +47,8 @@ def permit(key: Key, role: Role, collection: str | None) -> None:
 
 
 def _on_collection(role: Role) -> Callable[..., Awaitable[None]]:
-    async def check(key: Caller, collection: Collection) -> None:
-        permit(key, role, collection.name)
+    async def check(request: Request, offered: _Offered, collection: Named = DEFAULT_COLLECTION) -> None:
+        permit(await _caller(request, offered), role, collection)
 
     return check
 

@@ -41,16 +41,9 @@ def create_app(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        engine: Engine
-        if settings.torchserve_url:
-            # One spare request for each worker, so that none idles while the API reads the next.
-            engine, slots = (
-                TorchServeEngine(settings, settings.torchserve_url),
-                2 * settings.workers * (settings.batch_size or 1),
-            )
-        else:
-            engine, slots = LocalEngine(settings, database, library), settings.workers
-        workers = Dispatcher(engine, metrics, slots=slots, queue=settings.queue)
+        url = settings.torchserve_url
+        engine: Engine = TorchServeEngine(settings, url) if url else LocalEngine(settings, database, library)
+        workers = Dispatcher(engine, metrics, queue=settings.queue)
         app.state.parts = Parts(settings, database, library, workers, metrics)
         upgrading = asyncio.create_task(_advance_upgrades(app.state.parts))
         yield

@@ -67,18 +67,17 @@ class Paging:
         return page
 
 
-async def _parts(request: Request) -> Parts:
+async def parts_of(request: Request) -> Parts:
+    """Dependencies call this themselves: FastAPI spends a tenth of a millisecond on each one that is nested."""
     parts: Parts = request.app.state.parts
     return parts
 
 
-Server = Annotated[Parts, Depends(_parts)]
+Named = Annotated[schemas.CollectionName, Query()]
 
 
-async def _target(
-    parts: Server, collection: Annotated[schemas.CollectionName, Query()] = schemas.DEFAULT_COLLECTION
-) -> Target:
-    return Target(parts, collection)
+async def _target(request: Request, collection: Named = schemas.DEFAULT_COLLECTION) -> Target:
+    return Target(await parts_of(request), collection)
 
 
 async def _paging(limit: Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)] = 100, cursor: str | None = None) -> Paging:
@@ -88,5 +87,6 @@ async def _paging(limit: Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)] = 100,
         raise InvalidInput("`cursor` is not a `next_cursor` that this server gave.") from None
 
 
+Server = Annotated[Parts, Depends(parts_of)]
 Collection = Annotated[Target, Depends(_target)]
 Page = Annotated[Paging, Depends(_paging)]

@@ -3,13 +3,15 @@
 import asyncio
 import io
 import json
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import aiohttp
 
 from newkind.errors import TooLarge, Unavailable
-from newkind.handlers import handover
+from newkind.handlers import envelope, handover
 from newkind.handlers.envelope import ENVELOPE_HEADER, SECRET_HEADER, Operation, Outcome
 from newkind.limits import MB
 from newkind.model.library import Library
@@ -17,10 +19,23 @@ from newkind.settings import Settings
 from newkind.store.database import Database
 
 _UNIX = "unix:"
+_BATCH_SIZE = 16
+
+
+@dataclass(frozen=True)
+class Capacity:
+    slots: int
+    """Calls that may be under way at once."""
+    batches: int
+    """How many of them may be batches. What has not left yet can still grow."""
+    batch_size: int
 
 
 class Engine(Protocol):
-    async def run(self, operation: Operation[Any]) -> Outcome: ...
+    capacity: Capacity
+
+    async def run(self, operations: Sequence[Operation[Any]]) -> list[Outcome]:
+        """Has one worker carry them out together."""
 
     async def close(self) -> None: ...
 
@@ -31,11 +46,12 @@ class LocalEngine:
     def __init__(self, settings: Settings, database: Database, library: Library) -> None:
         from newkind.handlers.worker import Worker  # ONNX Runtime stays out of an API that has TorchServe.
 
+        self.capacity = Capacity(settings.workers, settings.workers, settings.batch_size or _BATCH_SIZE)
         self._worker = Worker(settings, database, library)
         self._threads = ThreadPoolExecutor(settings.workers + 1)  # One more, for the readiness check.
 
-    async def run(self, operation: Operation[Any]) -> Outcome:
-        return (await asyncio.wrap_future(self._threads.submit(self._worker.run, [operation])))[0]
+    async def run(self, operations: Sequence[Operation[Any]]) -> list[Outcome]:
+        return await asyncio.wrap_future(self._threads.submit(self._worker.run, operations))
 
     async def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -47,6 +63,12 @@ class TorchServeEngine:
         self._handover = handover.Handover.from_environment()
         if self._handover:
             self._handover.clear()
+            # One spare call for each worker, so that none idles while the API reads a large upload.
+            self.capacity = Capacity(2 * settings.workers, settings.workers, settings.batch_size or _BATCH_SIZE)
+        else:
+            # A TorchServe elsewhere gathers batches itself, from all the APIs before it.
+            slots = 2 * settings.workers * (settings.batch_size or 1)
+            self.capacity = Capacity(slots, slots, 1)
         self._url = ("http://localhost" if url.startswith(_UNIX) else url.rstrip("/")) + "/predictions/newkind"
         self._session = aiohttp.ClientSession(
             connector=aiohttp.UnixConnector(url.removeprefix(_UNIX), limit=0)
@@ -57,31 +79,34 @@ class TorchServeEngine:
                 SECRET_HEADER: settings.worker_secret or "",
                 "Content-Type": "application/octet-stream",
             },
+            skip_auto_headers=("Accept", "Accept-Encoding", "User-Agent"),  # A worker reads each in four system calls.
             timeout=aiohttp.ClientTimeout(total=600, sock_connect=2),
         )
 
-    async def run(self, operation: Operation[Any]) -> Outcome:
-        packed = operation.encode()
+    async def run(self, operations: Sequence[Operation[Any]]) -> list[Outcome]:
+        packed = envelope.encode(operations)
         if self._handover and len(packed) >= handover.SMALLEST:
             async with self._handover.offered(packed) as name:
-                return await self._post(b"", {handover.HEADER: name})
-        # aiohttp writes a file in pieces, which is slower but does not hold up the event loop.
-        return await self._post(packed if len(packed) < 16 * MB else io.BytesIO(packed), {})
+                outcomes = await self._post(b"", {handover.HEADER: name})
+        else:
+            # aiohttp writes a file in pieces, which is slower but does not hold up the event loop.
+            outcomes = await self._post(packed if len(packed) < 16 * MB else io.BytesIO(packed), {})
+        return outcomes * (len(operations) // len(outcomes))  # An envelope that was not opened fails them all.
 
     async def close(self) -> None:
         await self._session.close()
 
-    async def _post(self, request: bytes | io.BytesIO, headers: dict[str, str]) -> Outcome:
+    async def _post(self, request: bytes | io.BytesIO, headers: dict[str, str]) -> list[Outcome]:
         try:
             async with self._session.post(self._url, data=request, headers=headers | self._token()) as response:
                 body = await response.read()
         except (aiohttp.ClientError, OSError):
             raise Unavailable("TorchServe cannot be reached just now. Try again shortly.") from None
         if response.status == 200:
-            outcome = Outcome.model_validate_json(body)
-            if outcome.status == 401:  # The API's own secret is wrong, not the caller's key.
+            outcomes = envelope.OUTCOMES.validate_json(body)
+            if outcomes[0].status == 401:  # The API's own secret is wrong, not the caller's key.
                 raise Unavailable("The workers refused the API. Give both the same NEWKIND_WORKER_SECRET.")
-            return outcome
+            return outcomes
         if response.status == 413:
             raise TooLarge("The request is larger than TorchServe's max_request_size. Send fewer photos at once.")
         if b"Token Auth" in body:

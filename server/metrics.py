@@ -16,6 +16,9 @@ class Metrics:
         self.stages = Histogram(
             "newkind_stage_seconds", "A request's time in each stage.", ["stage"], buckets=_BUCKETS, registry=registry
         )
+        self.batches = Histogram(
+            "newkind_batch_photos", "Photos in a batch.", buckets=[2**n for n in range(9)], registry=registry
+        )
         self.answers = Counter("newkind_answers", "Photos, by known, unknown or error.", ["answer"], registry=registry)
         self.queue = Gauge("newkind_queue_photos", "Photos that wait for a worker.", registry=registry)
         self.collections = Gauge("newkind_collections", "Collections.", registry=registry)

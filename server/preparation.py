@@ -15,8 +15,6 @@ from newkind.store import transfer
 from newkind.store.archive import Archive
 from newkind.store.database import Database
 
-_CUDA_BATCH = 16
-
 
 @dataclass(frozen=True)
 class Prepared:
@@ -56,7 +54,7 @@ def prepare(settings: Settings, library: Library, database: Database) -> Prepare
     if "CUDA" not in provider:
         return Prepared(description, {"device": "cpu"})
     device = "cuda" if settings.device == "auto" else settings.device
-    return Prepared(description, {"device": device, "batch_size": settings.batch_size or _CUDA_BATCH}, settings.workers)
+    return Prepared(description, {"device": device}, settings.workers)
 
 
 def _default_bundle(model: str | None, library: Library) -> Bundle:

@@ -19,7 +19,10 @@ TORCHSERVE_KEYS = "key_file.json"
 
 # TorchServe's worker imports torch only to ask whether a reply is a tensor. The real one costs 200-500 MB a worker.
 _STAND_IN_FOR_TORCH = "class Tensor:\n    pass\n"
-_JVM_OPTIONS = "-Xms16m -Xmx2g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError"
+_JVM_OPTIONS = (
+    "-Xms16m -Xmx2g -XX:+UseSerialGC -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError "
+    "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.25"  # The quick compiler alone, and soon.
+)
 
 
 def redis(data: Path, private: Path, lock: int) -> Child:
@@ -40,7 +43,7 @@ def torchserve(settings: Settings, private: Path, gpus: int, shared: dict[str, s
     home, imports = Path(spec.origin).parent, private / "imports"
     imports.mkdir()
     (imports / "torch.py").write_text(_STAND_IN_FOR_TORCH)
-    write_mar(private / f"{MODEL_NAME}.mar", None, workers=settings.workers, batch_size=settings.batch_size or 1)
+    write_mar(private / f"{MODEL_NAME}.mar", None, workers=settings.workers, batch_size=1)
     properties = {
         "inference_address": f"unix:{private / TORCHSERVE_SOCKET}",
         "management_address": f"unix:{private / 'management.sock'}",

@@ -85,6 +85,11 @@ class Server:
         except httpx.TransportError:
             return False
 
+    def metric(self, name: str) -> float:
+        """`name` includes the labels, as /metrics writes them."""
+        lines = httpx.get(f"{self.url}/metrics").text.splitlines()
+        return sum(float(line.removeprefix(name)) for line in lines if line.startswith(f"{name} "))
+
     def processes(self, part: str = "") -> list[psutil.Process]:
         """Those that the server started: all, or its `redis`, `jvm`, `worker` or `api`."""
         marks = {

@@ -32,12 +32,15 @@ async def classify(
     """Classifies the photo that is the body, or each photo of a form. Among several, a bad one gets an error entry."""
     workers = collection.parts.workers
     workers.require_room()
-    async with received(request, raw=True) as upload, workers.turn(len(upload.files), upload.size):
+    async with received(request, raw=True) as upload:
         if stray := sorted(set(upload.form) - {"images", "box", "label"}):
             raise InvalidInput(f"The form has a field {stray[0]!r}. Options go in the query: /v1/classify?top_k=5.")
         options = {"top_k": top_k, "only": only, "answer_rate": answer_rate, "explain": explain, "inbox": inbox}
-        operation = Classify.model_validate({"collection": collection.name, "photos": await upload.photos(), **options})
-        reply = await workers.send(operation)
+
+        async def read() -> Classify:
+            return Classify.model_validate({"collection": collection.name, "photos": await upload.photos(), **options})
+
+        reply = await workers.classify(read, len(upload.files), upload.size)
     for result in reply.results:
         answer = "error" if isinstance(result, schemas.Failure) else "unknown" if result.label is None else "known"
         collection.parts.metrics.answers.labels(answer).inc()

@@ -35,7 +35,7 @@ class Settings(BaseModel, frozen=True):
     workers: int = Field(2, ge=1, le=256, description="TorchServe processes, or threads of the local engine.")
     threads: int | None = Field(None, ge=1, description="CPU threads that one worker may use. By default, all cores.")
     batch_size: int | None = Field(
-        None, ge=1, le=256, description="Requests that TorchServe gathers: 1, or 16 on CUDA."
+        None, ge=1, le=256, description="Most waiting photos that a worker takes at once. By default, 16."
     )
     queue: int = Field(256, ge=1, description="Photos that may wait for a worker before requests get 429.")
     require_key: bool = Field(False, description="Require keys on loopback too, as behind a reverse proxy.")

@@ -1,18 +1,17 @@
 import itertools
 import resource
-import signal
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
 import httpx
 import pytest
 
 from newkind import InvalidInput, TooLarge, limits
-from tests.servers import Server
-from tests.tiny import declared_png, form, photo
+from tests.servers import Server, eventually
+from tests.tiny import declared_png, form, photo, photos
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +37,20 @@ def opened(server, headers: str) -> socket.socket:
     connection = socket.create_connection(("127.0.0.1", urlsplit(server.url).port), timeout=20)
     connection.sendall(f"POST /v1/classify HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n".encode())
     return connection
+
+
+@contextmanager
+def busy(server, send):
+    """The only worker is held up, with the request that `send` begins."""
+    (worker,) = server.processes("worker")
+    batches = server.metric("newkind_batch_photos_count")
+    worker.suspend()
+    try:
+        send()
+        eventually(lambda: server.metric("newkind_batch_photos_count") > batches)
+        yield
+    finally:
+        worker.resume()
 
 
 def test_a_small_file_that_declares_a_huge_picture_is_refused(client, taught):
@@ -105,13 +118,32 @@ def test_overload_gets_429_with_retry_after(server, collection, taught):
     def send(_):
         return httpx.post(f"{server.url}/v1/classify", params={"collection": collection}, content=photo(1), timeout=60)
 
-    (worker,) = server.processes("worker")
-    worker.send_signal(signal.SIGSTOP)
     with ThreadPoolExecutor(10) as pool:
-        try:
-            replies = as_completed([pool.submit(send, n) for n in range(10)])
-            refused = [next(replies).result() for _ in range(4)]  # Two are with the worker, and four may wait.
-        finally:
-            worker.send_signal(signal.SIGCONT)
+        with busy(server, lambda: pool.submit(send, 0)):
+            replies = as_completed([pool.submit(send, n) for n in range(9)])
+            refused = [next(replies).result() for _ in range(5)]  # Four may wait.
         assert {(reply.status_code, reply.headers["retry-after"]) for reply in refused} == {(429, "2")}
-        assert [reply.result().status_code for reply in replies] == [200] * 6
+        assert [reply.result().status_code for reply in replies] == [200] * 4
+
+
+def test_requests_that_wait_travel_as_one_batch_and_each_gets_its_own_reply(server, collection, taught):
+    server.client("other").teach("elsewhere", photos(2))
+    requests = [
+        ({"collection": collection, "top_k": 1}, photo(1, 9)),
+        ({"collection": collection}, b"not a photo"),
+        ({"collection": "untaught"}, photo(1, 9)),
+        ({"collection": "other", "explain": True}, photo(2, 9)),
+    ]
+
+    def send(request):
+        reply = httpx.post(f"{server.url}/v1/classify", params=request[0], content=request[1], timeout=60)
+        return reply.status_code, reply.json()
+
+    alone = list(map(send, requests))
+    assert [status for status, _ in alone] == [200, 400, 409, 200]
+    with ThreadPoolExecutor(5) as pool:
+        with busy(server, lambda: pool.submit(send, requests[0])):
+            batches, together = server.metric("newkind_batch_photos_count"), pool.map(send, requests)
+            eventually(lambda: server.metric("newkind_queue_photos") == len(requests))
+        assert list(together) == alone
+    assert server.metric("newkind_batch_photos_count") == batches + 1
