@@ -17,6 +17,12 @@ import psutil
 RESULTS = Path(__file__).parent / "results"
 
 
+def sample(folder: Path) -> list[bytes]:
+    """A hundred JPEG photos from all over the folder."""
+    paths = sorted(folder.rglob("*.jpg"))
+    return [path.read_bytes() for path in paths[:: len(paths) // 100][:100]]
+
+
 def load(url: str, photos: Sequence[bytes], callers: int, seconds: float) -> tuple[float, list[float]]:
     """Photos a second, and each request's seconds, with `callers` that each send one photo after another."""
 

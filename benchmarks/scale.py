@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import family, median_seconds, megabytes, save
+from benchmarks.harness import family, median_seconds, megabytes, sample, save
 from newkind import Client
 from newkind.model import stock
 from newkind.store import archive, vectors
@@ -111,8 +111,7 @@ def bytes_an_example(folder: Path, photos: list[bytes]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder with at least 100 JPEG photos")
-    paths = sorted(parser.parse_args().photos.rglob("*.jpg"))
-    photos = [path.read_bytes() for path in paths[:: len(paths) // 100][:100]]
+    photos = sample(parser.parse_args().photos)
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {
             f"{c} × {e}": measure(Path(scratch, str(c)), photos, c, e) for c, e in [_SMALL, (10_000, 20), (100_000, 2)]

@@ -17,7 +17,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from benchmarks.harness import RESULTS, family, load, median_seconds, megabytes, save
+from benchmarks.harness import RESULTS, family, load, median_seconds, megabytes, sample, save
 from benchmarks.peers.launch import peer
 from newkind import Client
 from newkind.model import images, stock
@@ -26,7 +26,7 @@ from tests.servers import Server
 
 SHOP, LARGE, LONE, MEMORY = "shop photos a second", "12 MP photos a second", "lone request, ms", "memory, MB"
 _CORES = len(os.sched_getaffinity(0))
-_CALLERS = 4 * _CORES
+CALLERS = 4 * _CORES
 _CLASSES = 10
 _TEACH = "teach five and classify, ms"
 _PEERS = {
@@ -54,15 +54,15 @@ def mosaic(photos: list[bytes]) -> bytes:
 
 def memory(url: str, pid: int, shop: list[bytes]) -> float:
     """To be taken while no other service runs, or the libraries that they share would count only in part."""
-    load(url, shop, _CALLERS, 4)
+    load(url, shop, CALLERS, 4)
     return megabytes(family(pid))
 
 
 def timed(url: str, shop: list[bytes], large: list[bytes], seconds: float) -> dict[str, float]:
     return {
-        SHOP: load(url, shop, _CALLERS, seconds)[0],
+        SHOP: load(url, shop, CALLERS, seconds)[0],
         LONE: 1000 * statistics.median(load(url, shop, 1, seconds / 2)[1]),
-        LARGE: load(url, large, _CALLERS, seconds)[0],
+        LARGE: load(url, large, CALLERS, seconds)[0],
     }
 
 
@@ -114,7 +114,9 @@ def measure(shop: list[bytes], large: list[bytes], rounds: int, seconds: float) 
         with peer(*settings, size, shop[0]) as (url, pid):
             rows[name] = {MEMORY: memory(url, pid, shop)}
     with ExitStack() as stack:
-        scratch, start = Path(stack.enter_context(tempfile.TemporaryDirectory())), time.perf_counter()
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        Server(scratch).stop()  # The first start fills the caches.
+        start = time.perf_counter()
         server = stack.enter_context(Server(scratch))
         ours, client, url = rows["newkind"], server.client("default"), f"{server.url}/v1/classify"
         ours["start, s"] = time.perf_counter() - start
@@ -123,7 +125,7 @@ def measure(shop: list[bytes], large: list[bytes], rounds: int, seconds: float) 
         urls = {"newkind": url}
         for name, settings in _PEERS.items():
             urls[name], _ = stack.enter_context(peer(*settings, size, shop[0]))
-            load(urls[name], shop, _CALLERS, 2)
+            load(urls[name], shop, CALLERS, 2)
         turns = [
             (bare(extractor, shop[0], seconds), {name: timed(urls[name], shop, large, seconds) for name in urls})
             for _ in range(rounds)
@@ -161,8 +163,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=4, help="for each measurement")
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    paths = sorted(options.photos.rglob("*.jpg"))
-    shop = [path.read_bytes() for path in paths[:: len(paths) // 100]]
+    shop = sample(options.photos)
     figures = measure(shop, [mosaic(shop[n:]) for n in range(4)], options.rounds, options.seconds)
     rows = figures["services"]
     save("speed", figures)

@@ -44,8 +44,8 @@ class Device:
         if CUDA not in onnxruntime.get_available_providers():
             raise RuntimeError("this build of ONNX Runtime is for the CPU only")
         onnxruntime.preload_dlls()
-        # An exhaustive search would stall the first batch of every new size.
-        settings = {"device_id": self.gpu, "cudnn_conv_algo_search": "HEURISTIC"}
+        # An exhaustive search would stall the first batch of every new size. TF32 has only float16's digits.
+        settings = {"device_id": self.gpu, "cudnn_conv_algo_search": "HEURISTIC", "use_tf32": 0}
         session = InferenceSession(graph, options, [(CUDA, settings), CPU], enable_fallback=False)
         # The GPU build lists CUDA as available on any machine, and then quietly runs on the CPU.
         if CUDA not in session.get_providers():

@@ -109,7 +109,8 @@ def _compare(
         return embed(session, batch), clock() - start
 
     cosines, seconds = [], []
-    for batch in list(pictures[:, None]) if on_cpu else [pictures] * 4:
+    # A GPU spends a small batch's time on starting kernels, which is the same at any precision.
+    for batch in list(pictures[:, None]) if on_cpu else [np.concatenate([pictures] * 4)] * 4:
         (expected, slow), (got, quick) = timed(reference, batch), timed(fast, batch)
         cosines.append(np.sum(expected * got, 1))
         seconds.append((slow, quick))

@@ -14,16 +14,20 @@ import psutil
 
 from benchmarks.harness import family
 from newkind.server.programs import JAVA
+from newkind.training.hub import DINOV2_SMALL
 from tests.servers import eventually, free_port
 
 
 @contextmanager
-def peer(kind: str, workers: int, batch: int, size: int, photo: bytes) -> Iterator[tuple[str, int]]:
+def peer(
+    kind: str, workers: int, batch: int, size: int, photo: bytes, device: str = "cpu"
+) -> Iterator[tuple[str, int]]:
     """Its URL and process id, once it has answered `photo`."""
     port, threads = free_port(), max(1, len(os.sched_getaffinity(0)) // workers)
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {"PEER_SIZE": str(size), "PEER_THREADS": str(threads), "OMP_NUM_THREADS": str(threads)}
-        environment |= {"TMPDIR": scratch, "TEMP": scratch, "PYTHONPATH": str(Path(__file__).parents[2])}
+        environment = {"PEER_WEIGHTS": str(DINOV2_SMALL.file()), "PEER_SIZE": str(size), "PEER_DEVICE": device}
+        environment |= {"OMP_NUM_THREADS": str(threads), "TMPDIR": scratch, "TEMP": scratch}
+        environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
         if kind == "FastAPI":
             url, command = (
                 f"http://127.0.0.1:{port}/",
@@ -67,4 +71,4 @@ def _torchserve(folder: Path, port: int, workers: int, batch: int) -> list[str]:
     )
     options = "--start --foreground --ncs --disable-token-auth --model-store store --models peer=peer"
     options += " --ts-config config.properties"
-    return [str(Path(sys.executable).with_name("torchserve")), *options.split()]
+    return [sys.executable, "-m", "ts.model_server", *options.split()]
