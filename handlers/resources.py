@@ -92,7 +92,7 @@ class Resources:
                 )
             extractor = self.extractor(snapshot.state.active)
             if held.fitted is None or held.fitted[0] is not snapshot.contents:
-                held.fitted = snapshot.contents, Head.fit(_evidence(snapshot.contents, extractor))
+                held.fitted = snapshot.contents, Head.fit(_evidence(snapshot.contents, extractor), extractor.pool.map)
             return View(name, snapshot.state, snapshot.contents, extractor, held.fitted[1])
 
     def release_idle(self) -> None:

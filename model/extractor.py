@@ -40,7 +40,8 @@ class Extractor:
             raise CannotStart(f"An extractor needs at least one thread, not {threads}.")
         self.bundle = bundle
         self._threads = threads or cores.count()
-        self._pool = ThreadPoolExecutor(self._threads, "extractor")
+        self.pool = ThreadPoolExecutor(self._threads, "extractor")
+        """Its threads, which other work may use between embeddings."""
         self._whole: onnxruntime.InferenceSession | None = None
         self._opening = threading.Lock()
         self._start(device, precision)
@@ -61,7 +62,7 @@ class Extractor:
         with cores.in_use() as alone:
             if len(pixels) == 1:
                 return embed(self._split if alone else self._session, pixels)
-            return np.concatenate(list(self._pool.map(lambda photo: embed(self._session, photo[None]), pixels)))
+            return np.concatenate(list(self.pool.map(lambda photo: embed(self._session, photo[None]), pixels)))
 
     def embed_with_patches(self, pixels: Pixels) -> tuple[Floats, Floats]:
         """The embeddings that `embed` gives, and the patch maps (n, h, w, p) of at least one photo.

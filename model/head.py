@@ -13,7 +13,7 @@ from newkind.model.framing import Floats
 from newkind.model.holdout import hold_out
 from newkind.model.negatives import Negatives
 from newkind.model.unknown import Gate, is_adrift, is_blank
-from newkind.model.whitening import Whitening, discounts
+from newkind.model.whitening import Spread, Whitening, discounts
 
 __all__ = ["NEGATIVES", "SAMPLE", "Answer", "Evidence", "Flags", "Head", "Indices", "unit"]
 
@@ -58,12 +58,12 @@ class Head:
     negatives: Negatives
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> "Head":
+    def fit(cls, evidence: Evidence, spread: Spread = map) -> "Head":
         """Needs at least one class."""
         span = twins.span(evidence.means, evidence.references)
         radius = twins.radius(span)
         distinct = twins.distinct_counts(evidence, radius)
-        whitening = Whitening.fit(evidence)
+        whitening = Whitening.fit(evidence, spread)
         squares = whitening.squares(evidence.means)
         holdout = hold_out(evidence, whitening, squares, distinct, radius)
         gate = Gate.fit(holdout, span, evidence.sample_trained)

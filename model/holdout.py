@@ -52,8 +52,9 @@ def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct
         return dots(duals, second) + dots(pulls, first) * dots(pulls, second)
 
     duals = whitening.duals(examples)
-    lengths, along = inner(examples, examples, duals), whitening.products(pulls, evidence.means)
-    products = whitening.products(duals, evidence.means) + dots(pulls, examples - whitening.centre)[:, None] * along
+    lengths = inner(examples, examples, duals)
+    products, along = np.split(whitening.products(np.concatenate([duals, pulls]), evidence.means), 2)
+    products += dots(pulls, examples - whitening.centre)[:, None] * along
     distances = cosine_distances(products, lengths[:, None], squares + along**2) * discounts(distinct)
     own = cosine_distances(inner(examples, rest, duals), lengths, inner(rest, rest, whitening.duals(rest)))
     distances[np.arange(len(rows)), classes] = own * discounts(np.maximum(distinct[classes] - 1, 1))

@@ -1,5 +1,6 @@
 """The space in which the head compares: what varies within classes counts less than what varies between them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,10 @@ _CENTRING = 0.6
 _LEAST_SHRINKAGE = 0.1
 _HALF_TRUST = 200
 """The degrees of freedom at which the measured scatter counts about as much as the identity."""
-_CHUNK = 2048
+_CHUNK = 1024
+
+Spread = Callable[[Callable[[Floats], Floats], Iterable[Floats]], Iterable[Floats]]
+"""`map`, or a thread pool's. The chunks are the same either way, and so is every bit of the result."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,10 @@ class Whitening:
     precision: Floats
     """(d, d): the inverse of `1 + scatter / ridge`."""
     ridge: float
+    spread: Spread = map
 
     @classmethod
-    def fit(cls, evidence: Evidence) -> "Whitening":
+    def fit(cls, evidence: Evidence, spread: Spread = map) -> "Whitening":
         """From the scatter of the sample around its class means, shrunk toward a multiple of the identity."""
         residuals = evidence.sample - evidence.means[evidence.sample_classes]
         dimension = evidence.means.shape[1]
@@ -35,7 +40,8 @@ class Whitening:
         scatter = residuals.T @ residuals
         ridge = shrinkage / (1 - shrinkage) * float(np.trace(scatter)) / dimension + TINY
         centre = _CENTRING * evidence.means.mean(0, dtype=np.float64)
-        return cls(centre.astype(np.float32), _inverse(scatter / ridge + np.eye(dimension, dtype=np.float32)), ridge)
+        precision = _inverse(scatter / ridge + np.eye(dimension, dtype=np.float32))
+        return cls(centre.astype(np.float32), precision, ridge, spread)
 
     def duals(self, vectors: Floats) -> Floats:
         """(n, d) rows whose plain product with `b − centre` is the inner product of each vector with `b`."""
@@ -43,17 +49,22 @@ class Whitening:
 
     def products(self, duals: Floats, points: Floats) -> Floats:
         """(n, m) inner products. Whitening one side only spares a second copy of every prototype."""
-        return duals @ points.T - (duals @ self.centre)[:, None]
+        plain = self._in_chunks(lambda chunk: duals @ chunk.T, points) if len(duals) > 1 else duals @ points.T
+        return plain - (duals @ self.centre)[:, None]
 
     def squares(self, points: Floats) -> Floats:
         """(m,) squared lengths."""
-        chunks = (chunk - self.centre for chunk in np.array_split(points, len(points) // _CHUNK + 1))
-        return np.concatenate([_quadratic(chunk, self.precision) for chunk in chunks])
+        return self._in_chunks(lambda chunk: _quadratic(chunk - self.centre, self.precision), points)
 
     def distances(self, queries: Floats, points: Floats, squares: Floats) -> Floats:
         """(n, m) cosine distances from (n, d) queries to (m, d) points, given the points' `squares`."""
         duals = self.duals(queries)
         return cosine_distances(self.products(duals, points), dots(duals, queries - self.centre)[:, None], squares)
+
+    def _in_chunks(self, work: Callable[[Floats], Floats], points: Floats) -> Floats:
+        if len(points) < _CHUNK:
+            return work(points)
+        return np.concatenate(list(self.spread(work, np.array_split(points, len(points) // _CHUNK + 1))), -1)
 
 
 def cosine_distances(products: Floats, first_squares: Floats, second_squares: Floats) -> Floats:

@@ -50,7 +50,8 @@ class Mirror:
         self._sizes = sample_size, negatives_size
         self._snapshot: Snapshot | None = None
         self._version: str | None = None
-        self._classes: dict[str, tuple[ClassRecord, Floats]] = {}
+        self._news: dict[str, tuple[ClassRecord, Floats] | None] = {}
+        """Classes that were read since the snapshot: a record and a mean, or None for one that is gone."""
 
     def catch_up(self, tx: Transaction) -> Snapshot:
         """The collection at the transaction's version. `contents` stays the same object while no class changes."""
@@ -65,7 +66,7 @@ class Mirror:
             self._snapshot = replace(known, version=tx.version, state=tx.state)
         else:
             self._snapshot = Snapshot(tx.version, tx.state, self._contents(tx, sorted(changed - {NONE_OF_THESE})))
-        self._version = tx.version
+        self._version, self._news = tx.version, {}
         return self._snapshot
 
     def _changed_classes(self, tx: Transaction) -> set[str] | None:
@@ -85,7 +86,7 @@ class Mirror:
 
     def _load(self, tx: Transaction) -> None:
         """Reads every class, page by page. Whichever changes meanwhile is in the log, and is read again from there."""
-        self._snapshot, self._version, self._classes = None, None, {}
+        self._snapshot, self._version, self._news = None, None, {}
         space = tx.state.active
         for ids in pages([id_.decode() for id_ in tx.read("HKEYS", tx.keys.classes)]):
             reads = [("HMGET", tx.keys.classes, *ids), ("HMGET", tx.keys.sums(space), *ids)]
@@ -95,10 +96,10 @@ class Mirror:
 
     def _update(self, class_id: str, stored: bytes | None, total: bytes | None) -> None:
         if stored is None or total is None:
-            self._classes.pop(class_id, None)
+            self._news[class_id] = None
         else:
             record = ClassRecord.model_validate_json(stored)
-            self._classes[class_id] = record, vectors.mean(total, record.examples)
+            self._news[class_id] = record, vectors.mean(total, record.examples)
 
     def _contents(self, tx: Transaction, changed: list[str]) -> Contents:
         space = tx.state.active
@@ -109,10 +110,7 @@ class Mirror:
 
         for class_id, record, total in zip(changed, records, totals, strict=True):
             self._update(class_id, record, total)
-        ids = sorted(self._classes, key=lambda class_id: self._classes[class_id][0].label)
-        classes = [self._classes[class_id][0] for class_id in ids]
-        means = _stack([self._classes[class_id][1] for class_id in ids], space)
-        self._classes = dict(zip(ids, zip(classes, means, strict=True), strict=True))  # Views, so no second copy stays.
+        ids, classes, means = self._merged(space)
 
         place = {class_id: n for n, class_id in enumerate(ids)}
         sample.sort(key=lambda entry: (digest_of(entry[0]), place[entry[1]]))
@@ -127,6 +125,20 @@ class Mirror:
             negative_ids=negative_ids,
             negatives=_stack([embeddings[id_] for id_ in negative_ids], space),
         )
+
+    def _merged(self, space: Space) -> tuple[list[str], list[ClassRecord], Floats]:
+        """The snapshot's classes with the news applied, by label. The old means are copied in one step."""
+        old = self._snapshot.contents if self._snapshot else None
+        news = {class_id: entry for class_id, entry in self._news.items() if entry}
+        ids = (old.class_ids if old else []) + list(news)
+        records = (old.classes if old else []) + [record for record, _ in news.values()]
+        labels, held = [record.label for record in records], len(ids) - len(news)
+        order = sorted((n for n, id_ in enumerate(ids) if n >= held or id_ not in self._news), key=labels.__getitem__)
+        shape = len(order), space.dimension
+        means = old.means.take(order, 0, mode="clip") if old and held else np.empty(shape, np.float32)
+        for place in np.flatnonzero(np.array(order) >= held):
+            means[place] = news[ids[order[place]]][1]
+        return [ids[n] for n in order], [records[n] for n in order], means
 
     def _embeddings(self, tx: Transaction, ids: list[str]) -> dict[str, Floats]:
         held: dict[str, Floats] = {}

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -116,6 +117,21 @@ def test_whitening_in_blocks_equals_the_textbook_formula():
     centred = evidence.means - whitening.centre
     solved = np.linalg.solve(np.eye(601) + residuals.T @ residuals / whitening.ridge, centred.T).T
     assert whitening.squares(evidence.means) == pytest.approx(np.sum(solved * centred, 1), rel=1e-4)
+
+
+def test_many_classes_are_whitened_in_chunks_and_threads_change_no_bit():
+    world = World()
+    evidence, points, queries = world.evidence([5] * 20), world.directions(2500), world.directions(3)
+    with ThreadPoolExecutor(3) as pool:
+        alone, spread = (
+            whitening.distances(queries, points, whitening.squares(points))
+            for whitening in (Whitening.fit(evidence), Whitening.fit(evidence, pool.map))
+        )
+    whitening = Whitening.fit(evidence)
+    root = np.linalg.cholesky(whitening.precision)
+    first, second = (unit((rows - whitening.centre) @ root) for rows in (queries, points))
+    assert np.array_equal(alone, spread)
+    assert np.allclose(alone, 1 - first @ second.T, atol=1e-4)
 
 
 def test_holding_out_by_formula_equals_fitting_without_the_example_and_its_twin():
