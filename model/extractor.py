@@ -59,6 +59,8 @@ class Extractor:
         if self._device.gpu is not None:
             batches = np.split(pixels, range(_GPU_BATCH, len(pixels), _GPU_BATCH))
             return np.concatenate([embed(self._session, batch) for batch in batches])
+        if len(pixels) > 1 and len(pixels) % self._threads == 1:  # The last would have the cores to itself.
+            return np.concatenate([self.embed(pixels[:-1]), self.embed(pixels[-1:])])
         with cores.in_use() as alone:
             if len(pixels) == 1:
                 return embed(self._split if alone else self._session, pixels)
