@@ -13,7 +13,7 @@ from newkind.model.extractor import Extractor
 from tests.tiny import DIMENSION, tiny_bundle
 
 SMALL = probes.pictures(32, range(100, 107))
-LARGE = probes.pictures(224, range(100, 104))
+LARGE = probes.pictures(224, range(100, 105))
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +43,7 @@ def test_the_default_extractor_runs_in_int8_close_to_float32(default):
 
 def test_an_embedding_is_the_same_alone_in_any_batch_and_from_any_thread(default):
     alone = np.concatenate([default.embed(photo[None]) for photo in LARGE])
+    assert np.array_equal(default.embed(LARGE), alone)
     with ThreadPoolExecutor(3) as pool:
         backwards, pair, first = pool.map(default.embed, [LARGE[::-1], LARGE[1:3], LARGE[:1]])
     assert np.array_equal(backwards[::-1], alone)
