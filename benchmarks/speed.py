@@ -29,6 +29,7 @@ _CORES = len(os.sched_getaffinity(0))
 CALLERS = 4 * _CORES
 _CLASSES = 10
 _TEACH = "teach five and classify, ms"
+_BLANK = {"color": "white", "pad": 0}
 _PEERS = {
     f"{kind} + torch: workers {workers}, batch {batch}": (kind, workers, batch)
     for kind, workers, batch in [
@@ -148,10 +149,10 @@ def plot(rows: Rows, limit: float) -> None:
     for axes, measure in zip(figure.subplots(1, 4, sharey=True), (SHOP, LARGE, LONE, MEMORY), strict=True):
         colours = ["#0b7a5b" if name == "newkind" else "#a7b0b8" for name in rows]
         bars = axes.barh(list(rows), [row[measure] for row in rows.values()], color=colours)
-        axes.bar_label(bars, fmt="%.1f" if measure in (SHOP, LARGE) else "%.0f", padding=3)
+        axes.bar_label(bars, fmt="%.1f" if measure in (SHOP, LARGE) else "%.0f", padding=3, bbox=_BLANK)
         axes.set(title=measure, xticks=[], xmargin=0.25)
         axes.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.axes[0].axvline(limit, color="black", linestyle=":")
+    figure.axes[0].axvline(limit, color="black", linestyle=":", zorder=1)
     figure.axes[0].set(xticks=[limit], xticklabels=[f"bare extractor: {limit:.1f}"])
     figure.axes[0].invert_yaxis()
     figure.savefig(RESULTS / "speed.png", dpi=110)
