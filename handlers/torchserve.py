@@ -26,6 +26,10 @@ class Handler:
     """Reads its settings from the NEWKIND_… variables of the TorchServe that runs it."""
 
     def initialize(self, context: Any) -> None:
+        self._handover = handover.Handover.from_environment()
+        if self._handover:
+            # A private TorchServe passes on a worker's standard error. Standard output it would read only to drop it.
+            logging.basicConfig(format="%(message)s", level=logging.WARNING, force=True)
         settings = Settings.from_environment()
         gpu = context.system_properties.get("gpu_id")
         if gpu is not None and settings.device == "cuda":
@@ -33,10 +37,6 @@ class Handler:
         packed = Path(context.system_properties["model_dir"], PACKED_BUNDLES)
         library = Library([settings.bundle_dir, packed] if settings.bundle_dir else [packed])
         self._secret = os.fsencode(settings.worker_secret or "")
-        self._handover = handover.Handover.from_environment()
-        if self._handover:
-            # A private TorchServe would read two lines about each request from this worker, only to drop them.
-            logging.getLogger().setLevel(logging.WARNING)
         self._worker = Worker(settings, Database(settings.redis_url or _DEFAULT_REDIS), library)
 
     def handle(self, batch: list[dict[str, Any]], context: Any) -> list[bytes]:
