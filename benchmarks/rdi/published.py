@@ -31,8 +31,7 @@ ENTRIES = {
         "broad", _CIFAR | {"backbone": "dinov2-base", "size": 168, "photos_per_class": 60, "epochs": 1}, 60
     ),
     "cub200": Entry("cub200", {"epochs": 2, "blocks": 2, "augment": False, "batch_size": 32, "learning_rate": 0.003}),
-    "cifar100-resnet12": Entry("cifar100", {}),
-    "cifar100-resnet12-plain": Entry("cifar100", {"method": "baseline"}),
+    "cifar100-first-steps": Entry("cifar100", _FIRST_STEPS, 5, 5),
     "mini-imagenet-first-steps": Entry("mini-imagenet", _FIRST_STEPS, 5, 5),
 }
 
