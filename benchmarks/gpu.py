@@ -1,7 +1,6 @@
 """newkind on a GPU: the extractor at each batch size, and the service beside hand-built ones on the same GPU."""
 
 import argparse
-import statistics
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import load, median_seconds, sample, save
 from benchmarks.peers.launch import peer
-from benchmarks.speed import CALLERS, LARGE, LONE, SHOP, Rows, mosaic, teach, timed
+from benchmarks.speed import CALLERS, Rows, medians, mosaics, teach, timed
 from newkind.model import images, stock
 from newkind.model.extractor import Extractor
 from tests.servers import Server
@@ -39,7 +38,7 @@ def extractors(shop: list[bytes], device: str) -> Rows:
 
 def services(shop: list[bytes], device: str, rounds: int, seconds: float) -> Rows:
     """They take turns, as in `speed`."""
-    large, size, urls = [mosaic(shop[n:]) for n in range(4)], stock.prepare().manifest.preprocessing.size, {}
+    large, size, urls = mosaics(shop), stock.prepare().manifest.preprocessing.size, {}
     with ExitStack() as stack:
         for kind, batch in (("TorchServe", 8), ("FastAPI", 1)):
             url, _ = stack.enter_context(peer(kind, _MANY, batch, size, shop[0], device))
@@ -53,10 +52,7 @@ def services(shop: list[bytes], device: str, rounds: int, seconds: float) -> Row
         for url in urls.values():
             load(url, shop, CALLERS, seconds)
         turns = [{name: timed(url, shop, large, seconds) for name, url in urls.items()} for _ in range(rounds)]
-    return {
-        name: {what: statistics.median(turn[name][what] for turn in turns) for what in (SHOP, LARGE, LONE)}
-        for name in urls
-    }
+    return {name: medians(turns, name) for name in urls}
 
 
 def main() -> None:

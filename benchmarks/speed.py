@@ -53,6 +53,10 @@ def mosaic(photos: list[bytes]) -> bytes:
     return file.getvalue()
 
 
+def mosaics(shop: list[bytes]) -> list[bytes]:
+    return [mosaic(shop[n:]) for n in range(4)]
+
+
 def memory(url: str, pid: int, shop: list[bytes]) -> float:
     """To be taken while no other service runs, or the libraries that they share would count only in part."""
     load(url, shop, CALLERS, 4)
@@ -65,6 +69,10 @@ def timed(url: str, shop: list[bytes], large: list[bytes], seconds: float) -> di
         LONE: 1000 * statistics.median(load(url, shop, 1, seconds / 2)[1]),
         LARGE: load(url, large, CALLERS, seconds)[0],
     }
+
+
+def medians(rounds: list[Rows], name: str) -> dict[str, float]:
+    return {what: statistics.median(timings[name][what] for timings in rounds) for what in (SHOP, LARGE, LONE)}
 
 
 def bare(extractor: Extractor, photo: bytes, seconds: float) -> float:
@@ -133,7 +141,7 @@ def measure(shop: list[bytes], large: list[bytes], rounds: int, seconds: float) 
         ]
         ours |= tail_latency(url, client, shop, 10)
     for name, row in rows.items():
-        row |= {what: statistics.median(timings[name][what] for _, timings in turns) for what in (SHOP, LARGE, LONE)}
+        row |= medians([timings for _, timings in turns], name)
     limit = statistics.median(limit for limit, _ in turns)
     return {
         "input size": size,
@@ -165,7 +173,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     shop = sample(options.photos)
-    figures = measure(shop, [mosaic(shop[n:]) for n in range(4)], options.rounds, options.seconds)
+    figures = measure(shop, mosaics(shop), options.rounds, options.seconds)
     rows = figures["services"]
     save("speed", figures)
     plot(rows, figures["bare extractor"][SHOP])

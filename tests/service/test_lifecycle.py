@@ -124,16 +124,11 @@ def test_the_fixed_routes_answer(http, path):
 
 
 def test_requests_show_in_the_metrics_and_the_log(server, http, taught):
-    def count(sample):
-        return sum(
-            float(line.split()[-1]) for line in http.get("/metrics").text.splitlines() if line.startswith(sample)
-        )
-
     samples = ['newkind_answers_total{answer="unknown"}', 'newkind_stage_seconds_count{stage="embed"}']
     samples += ['newkind_requests_total{route="POST /v1/classify",status="200"}']
-    before = list(map(count, samples))
+    before = list(map(server.metric, samples))
     reply = http.post("/v1/classify", content=photo(4))
-    assert [count(sample) - earlier for sample, earlier in zip(samples, before, strict=True)] == [1, 1, 1]
-    assert count("newkind_classes ") >= 3
+    assert [server.metric(sample) - earlier for sample, earlier in zip(samples, before, strict=True)] == [1, 1, 1]
+    assert server.metric("newkind_classes") >= 3
     (entry,) = [json.loads(line) for line in server.log.splitlines() if reply.headers["x-request-id"] in line]
     assert (entry["route"], entry["status"]) == ("POST /v1/classify", 200)
