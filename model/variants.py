@@ -21,7 +21,7 @@ LEAST_COSINE = 0.99
 """To float32's embedding, on each probe picture."""
 LEAST_SPEED_UP = 1.1
 
-_RECIPE = 1
+_RECIPE = 2
 """Part of the cache's key: raise it with any change to how variants are made or judged."""
 _CALIBRATION, _CHECK = range(6), range(6, 14)
 _SMALLEST_GRAPH = 1 << 20
