@@ -18,7 +18,7 @@ CMD ["serve"]
 FROM base AS gpu
 RUN pip install "/src[gpu,train]"
 USER 10001
-RUN python -c "from newkind.model import stock; stock.prepare()"
+RUN python -c "from newkind.model.extractor import stock; stock.prepare()"
 ENV NEWKIND_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
 # PyPI's torch brings several GB of CUDA libraries, which PyTorch's own CPU index leaves out.
@@ -26,4 +26,4 @@ FROM base AS cpu
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 RUN pip install ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} "/src[server,train]"
 USER 10001
-RUN python -c "from newkind.model import stock; stock.prepare()"
+RUN python -c "from newkind.model.extractor import stock; stock.prepare()"

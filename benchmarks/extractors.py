@@ -20,10 +20,12 @@ from rich.progress import track
 
 from benchmarks.harness import save
 from newkind.folders import Scan
-from newkind.model import evaluation, images, stock
-from newkind.model.evidence import Evidence, Indices
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Floats
+from newkind.model.analysis import evaluation
+from newkind.model.arrays import Floats, Indices
+from newkind.model.extractor import stock
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.head.evidence import Evidence
+from newkind.model.imaging import decoding
 
 SHOTS = 5
 
@@ -39,7 +41,7 @@ def embed(extractor: Extractor, paths: Sequence[Path]) -> tuple[Floats, float]:
     manifest = extractor.bundle.manifest
     embeddings, seconds = [], []
     for path in track(paths, f"{manifest.name} {extractor.variant}", transient=True):
-        pixels = manifest.preprocessing.pixels(images.load(path.read_bytes(), path.name))
+        pixels = manifest.preprocessing.pixels(decoding.load(path.read_bytes(), path.name))
         start = time.thread_time()
         embeddings.append(extractor.embed(pixels[None]))
         seconds.append(time.thread_time() - start)

@@ -11,8 +11,9 @@ import numpy as np
 from benchmarks.harness import load, median_seconds, sample, save
 from benchmarks.peers.launch import peer
 from benchmarks.speed import CALLERS, Rows, medians, mosaics, teach, timed
-from newkind.model import images, stock
-from newkind.model.extractor import Extractor
+from newkind.model.extractor import stock
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging import decoding
 from tests.servers import Server
 
 _BATCHES = (1, 8, 16, 32)
@@ -21,7 +22,7 @@ _MANY = 8
 
 def extractors(shop: list[bytes], device: str) -> Rows:
     bundle = stock.prepare()
-    pixels = np.stack([bundle.manifest.preprocessing.pixels(images.load(photo, "")) for photo in shop])
+    pixels = np.stack([bundle.manifest.preprocessing.pixels(decoding.load(photo, "")) for photo in shop])
     exact = Extractor(bundle, device="cpu", precision="float32").embed(pixels)
 
     def row(extractor: Extractor) -> dict[str, float]:

@@ -23,12 +23,14 @@ from rich.table import Table
 from sklearn.linear_model import LogisticRegression
 
 from newkind.folders import Scan
-from newkind.model import evaluation, images, stock
+from newkind.model.analysis import evaluation
+from newkind.model.arrays import Flags, Floats, Indices, unit
 from newkind.model.bundle import Bundle
-from newkind.model.evidence import SAMPLE, Evidence, Flags, Indices, unit
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Floats
-from newkind.model.head import Head
+from newkind.model.extractor import stock
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.head.evidence import SAMPLE, Evidence
+from newkind.model.head.head import Head
+from newkind.model.imaging import decoding
 from newkind.paths import cache_dir
 
 Protocol = Literal["five-shot", "incremental", "open-set"]
@@ -53,13 +55,13 @@ class Photos:
     def load(cls, folder: Path, extractor: Extractor) -> "Photos":
         """Embeds a folder of classes once for each extractor."""
         files = [(label, path) for label, paths in Scan().classes(folder).items() for path in paths]
-        digests = [images.digest(path.read_bytes()) for _, path in files]
+        digests = [decoding.digest(path.read_bytes()) for _, path in files]
         key = hashlib.sha256(" ".join([extractor.bundle.identity, extractor.variant, *digests]).encode()).hexdigest()
         cache = cache_dir() / "benchmarks" / f"{key[:24]}.npy"
         if not cache.exists():
             frame = extractor.bundle.manifest.preprocessing.pixels
             rows = [
-                extractor.embed(frame(images.load(path.read_bytes(), str(path)))[None])
+                extractor.embed(frame(decoding.load(path.read_bytes(), str(path)))[None])
                 for _, path in track(files, f"Embedding {folder}", console=Console(stderr=True))
             ]
             cache.parent.mkdir(parents=True, exist_ok=True)

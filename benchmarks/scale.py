@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.harness import family, median_seconds, megabytes, sample, save
 from newkind import Client
-from newkind.model import stock
+from newkind.model.extractor import stock
 from newkind.store import archive, vectors
 from tests.servers import Server
 

@@ -20,8 +20,9 @@ from PIL import Image
 from benchmarks.harness import RESULTS, family, load, median_seconds, megabytes, sample, save
 from benchmarks.peers.launch import peer
 from newkind import Client
-from newkind.model import images, stock
-from newkind.model.extractor import Extractor
+from newkind.model.extractor import stock
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging import decoding
 from tests.servers import Server
 
 SHOP, LARGE, LONE, MEMORY = "shop photos a second", "12 MP photos a second", "lone request, ms", "memory, MB"
@@ -77,7 +78,7 @@ def medians(rounds: list[Rows], name: str) -> dict[str, float]:
 
 def bare(extractor: Extractor, photo: bytes, seconds: float) -> float:
     """Photos a second through the served graph alone, a thread on each core, from pixels that are ready."""
-    pixels = extractor.bundle.manifest.preprocessing.pixels(images.load(photo, ""))[None]
+    pixels = extractor.bundle.manifest.preprocessing.pixels(decoding.load(photo, ""))[None]
 
     def count(until: float) -> int:
         return sum(len(extractor.embed(pixels)) for _ in iter(lambda: time.perf_counter() < until, False))

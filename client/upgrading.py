@@ -9,14 +9,14 @@ from pathlib import Path
 from newkind import schemas
 from newkind.client.exchange import Pause, Session, Steps
 from newkind.errors import BadBundle
-from newkind.schemas import Extractor, Upgrade
+from newkind.schemas import ExtractorInfo, Upgrade
 
 
-def extractors(session: Session) -> Steps[list[Extractor]]:
-    return (yield from session.fetch(schemas.Extractors, "GET", "/v1/extractors")).extractors
+def extractors(session: Session) -> Steps[list[ExtractorInfo]]:
+    return (yield from session.fetch(schemas.ExtractorList, "GET", "/v1/extractors")).extractors
 
 
-def add_extractor(session: Session, bundle: str | os.PathLike[str]) -> Steps[Extractor]:
+def add_extractor(session: Session, bundle: str | os.PathLike[str]) -> Steps[ExtractorInfo]:
     """Sends a bundle's folder to the server."""
     if not Path(bundle, "manifest.json").is_file():
         raise BadBundle(f"{bundle} is not a bundle: it has no manifest.json. Give a folder that `newkind train` wrote.")
@@ -24,7 +24,7 @@ def add_extractor(session: Session, bundle: str | os.PathLike[str]) -> Steps[Ext
         with zipfile.ZipFile(Path(scratch, "bundle.zip"), "w", strict_timestamps=False) as archive:
             for file in filter(Path.is_file, Path(bundle).iterdir()):
                 archive.write(file, file.name)
-        return (yield from session.fetch(Extractor, "POST", "/v1/extractors", upload=Path(scratch, "bundle.zip")))
+        return (yield from session.fetch(ExtractorInfo, "POST", "/v1/extractors", upload=Path(scratch, "bundle.zip")))
 
 
 def start_upgrade(session: Session, extractor: str, *, switch: bool = False) -> Steps[Upgrade]:

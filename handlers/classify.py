@@ -14,11 +14,12 @@ from newkind.handlers.envelope import Classify, Photo
 from newkind.handlers.resources import View
 from newkind.handlers.stopwatch import Stopwatch
 from newkind.labels import label_key
-from newkind.model import images
-from newkind.model.explain import heat_map
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Box, Floats, Pixels, evened
-from newkind.model.head import Answer, Indices
+from newkind.model.analysis.explain import heat_map
+from newkind.model.arrays import Floats, Indices, Pixels
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.head.head import Answer
+from newkind.model.imaging import decoding
+from newkind.model.imaging.framing import Box, evened
 from newkind.schemas import Candidate, Explanation, Failure, InboxPhoto, Neighbour, Result, Results
 from newkind.store import examples, inbox, vectors
 from newkind.store.database import Database
@@ -69,7 +70,7 @@ class Classification:
 
     def _frame(self, photo: Photo) -> _Shot | Failure:
         try:
-            image = images.load(photo.data, photo.name, photo.box)
+            image = decoding.load(photo.data, photo.name, photo.box)
         except NewkindError as error:
             if len(self.request.photos) == 1:
                 raise
@@ -77,7 +78,7 @@ class Classification:
         preprocessing = self.view.extractor.bundle.manifest.preprocessing
         kept = image if self.view.state.settings.inbox and self.request.inbox else None
         if kept and image.width * image.height > _PIXELS_KEPT:
-            kept = images.reduced(image, photo.box)
+            kept = decoding.reduced(image, photo.box)
         return _Shot(
             photo, preprocessing.pixels(image, photo.box), image.size, preprocessing.window(image, photo.box), kept
         )
@@ -130,7 +131,7 @@ class Classification:
         assert shot.embedding is not None
         photo, state = shot.photo, self.view.state
         record = InboxPhoto(
-            id=images.digest(photo.data, photo.box),
+            id=decoding.digest(photo.data, photo.box),
             name=photo.name,
             box=photo.box,
             unknown=result.label is None,
@@ -139,7 +140,7 @@ class Classification:
             expires=time.time() + state.settings.inbox_days * 86400,
         )
         entry = inbox.Entry(record, state.active.extractor, vectors.pack(shot.embedding))
-        return entry, images.stored_copy(image, photo.box)
+        return entry, decoding.stored_copy(image, photo.box)
 
 
 def embed_together(batch: Sequence[Classification]) -> None:

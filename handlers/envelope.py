@@ -73,10 +73,10 @@ class Compare(Operation[schemas.Preview]):
     kind: Literal["compare"] = "compare"
 
 
-class Inventory(Operation[schemas.Extractors]):
+class Inventory(Operation[schemas.ExtractorList]):
     """Lists the extractors, and fails unless the worker could classify now."""
 
-    reply = schemas.Extractors
+    reply = schemas.ExtractorList
     kind: Literal["inventory"] = "inventory"
     load: schemas.ExtractorId | None = None
     """An extractor that must load, besides the default."""

@@ -8,7 +8,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 from newkind.model.bundle import Bundle
-from newkind.model.library import Library
+from newkind.model.extractor.bundle_store import BundleStore
 
 MODEL_NAME = "newkind"
 PACKED_BUNDLES = "bundles"
@@ -44,10 +44,11 @@ def write_mar(path: Path, bundle: Bundle | None, *, workers: int, batch_size: in
 
 def _pack(archive: zipfile.ZipFile, bundle: Bundle) -> None:
     for package in _PACKAGES:
-        for file in sorted(Path(import_module(package).__path__[0]).iterdir()):
+        folder = Path(import_module(package).__path__[0])
+        for file in sorted(folder.rglob("*")):
             if file.suffix in (".py", ".lua"):
-                archive.write(file, f"{package.replace('.', '/')}/{file.name}")
+                archive.write(file, Path(*package.split("."), file.relative_to(folder)))
     with tempfile.TemporaryDirectory() as scratch:
-        Library([Path(scratch)]).add(bundle, default=True)
+        BundleStore([Path(scratch)]).add(bundle, default=True)
         for file in sorted(Path(scratch).rglob("[!.]*")):
             archive.write(file, Path(PACKED_BUNDLES, file.relative_to(scratch)))

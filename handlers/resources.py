@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from newkind.errors import BadBundle, ExtractorMissing, NothingTaught
+from newkind.model.arrays import Flags
 from newkind.model.bundle import Bundle
-from newkind.model.extractor import Extractor
-from newkind.model.head import NEGATIVES, SAMPLE, Evidence, Flags, Head
-from newkind.model.library import Library
+from newkind.model.extractor.bundle_store import BundleStore
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.head.head import NEGATIVES, SAMPLE, Evidence, Head
 from newkind.settings import Settings
 from newkind.store.archive import digest_of
 from newkind.store.database import Database
@@ -48,7 +49,7 @@ def trained_on(example_ids: list[str], *bundles: Bundle) -> Flags:
 
 
 class Resources:
-    def __init__(self, settings: Settings, database: Database, library: Library) -> None:
+    def __init__(self, settings: Settings, database: Database, library: BundleStore) -> None:
         self.database, self.library = database, library
         self._settings = settings
         self._extractors: dict[str, Extractor] = {}

@@ -11,10 +11,10 @@ from newkind import schemas
 from newkind.errors import NothingTaught
 from newkind.handlers.envelope import Assess, GroupInbox
 from newkind.handlers.resources import Resources, trained_on
-from newkind.model import quality
-from newkind.model.framing import Floats
-from newkind.model.grouping import group
-from newkind.model.head import NEGATIVES, Indices
+from newkind.model.analysis import quality
+from newkind.model.analysis.grouping import group
+from newkind.model.arrays import Floats, Indices
+from newkind.model.head.head import NEGATIVES
 from newkind.schemas import NONE_OF_THESE, ClassName, Example
 from newkind.store import examples, inbox, vectors
 from newkind.store.archive import digest_of

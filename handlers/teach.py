@@ -6,7 +6,7 @@ from newkind.handlers.envelope import Teach
 from newkind.handlers.resources import Resources
 from newkind.handlers.stopwatch import Stopwatch
 from newkind.labels import clean_label
-from newkind.model import images
+from newkind.model.imaging import decoding
 from newkind.schemas import Taught
 from newkind.store import classes, vectors
 from newkind.store.layout import Space, State
@@ -18,7 +18,7 @@ def teach(resources: Resources, request: Teach, watch: Stopwatch) -> Taught:
         clean_label(request.label)
     embeddings: dict[Space, list[bytes]] = {}
     copies: list[bytes] = []
-    digests = [photo.digest or images.digest(photo.data, photo.box) for photo in request.photos]
+    digests = [photo.digest or decoding.digest(photo.data, photo.box) for photo in request.photos]
 
     def embed(spaces: list[Space]) -> None:
         extractors = [resources.extractor(space) for space in spaces]
@@ -26,9 +26,9 @@ def teach(resources: Resources, request: Teach, watch: Stopwatch) -> Taught:
         with watch("decode"):
             copies.clear()
             for photo in request.photos:
-                image = images.load(photo.data, photo.name, photo.box)
+                image = decoding.load(photo.data, photo.name, photo.box)
                 framed.append([each.bundle.manifest.preprocessing.pixels(image, photo.box) for each in extractors])
-                copies.append(photo.data if photo.digest else images.stored_copy(image, photo.box))
+                copies.append(photo.data if photo.digest else decoding.stored_copy(image, photo.box))
         with watch("embed"):
             for space, extractor, pixels in zip(spaces, extractors, zip(*framed, strict=True), strict=True):
                 embeddings[space] = [vectors.pack(row) for row in extractor.embed(np.stack(pixels))]

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from newkind.errors import InvalidInput, NewkindError, Unauthorized
-from newkind.handlers import envelope, handover
+from newkind.handlers import envelope, payload_files
 from newkind.handlers.envelope import Operation, Outcome, Photo
 from newkind.handlers.mar import PACKED_BUNDLES
 from newkind.handlers.worker import Worker, failed
-from newkind.model.library import Library
+from newkind.model.extractor.bundle_store import BundleStore
 from newkind.schemas import describe
 from newkind.settings import Settings
 from newkind.store.database import Database
@@ -26,7 +26,7 @@ class Handler:
     """Reads its settings from the NEWKIND_… variables of the TorchServe that runs it."""
 
     def initialize(self, context: Any) -> None:
-        self._handover = handover.Handover.from_environment()
+        self._handover = payload_files.Handover.from_environment()
         if self._handover:
             # A private TorchServe passes on a worker's standard error. Standard output it would read only to drop it.
             logging.basicConfig(format="%(message)s", level=logging.WARNING, force=True)
@@ -35,7 +35,7 @@ class Handler:
         if gpu is not None and settings.device == "cuda":
             settings = settings.model_copy(update={"device": f"cuda:{gpu}"})
         packed = Path(context.system_properties["model_dir"], PACKED_BUNDLES)
-        library = Library([settings.bundle_dir, packed] if settings.bundle_dir else [packed])
+        library = BundleStore([settings.bundle_dir, packed] if settings.bundle_dir else [packed])
         self._secret = os.fsencode(settings.worker_secret or "")
         self._worker = Worker(settings, Database(settings.redis_url or _DEFAULT_REDIS), library)
 
@@ -64,7 +64,7 @@ class Handler:
             offered = headers.get(envelope.SECRET_HEADER.lower(), "").encode()
             if self._secret and not hmac.compare_digest(offered, self._secret):
                 raise Unauthorized(f"The {envelope.SECRET_HEADER} header does not match NEWKIND_WORKER_SECRET.")
-            if self._handover and (name := headers.get(handover.HEADER.lower())):
+            if self._handover and (name := headers.get(payload_files.HEADER.lower())):
                 return envelope.decode(self._handover.take(name))
             if envelope.ENVELOPE_HEADER.lower() in headers:
                 return envelope.decode(fields["body"])

@@ -8,8 +8,8 @@ from newkind.errors import Conflict, ExtractorMissing
 from newkind.handlers.envelope import Compare, Reembed
 from newkind.handlers.resources import Resources, trained_on
 from newkind.handlers.review import JUDGED, Labelled
-from newkind.model import images
-from newkind.model.evaluation import cross_validate
+from newkind.model.analysis.evaluation import cross_validate
+from newkind.model.imaging import decoding
 from newkind.schemas import Preview, Upgrade
 from newkind.store import examples, upgrades, vectors
 from newkind.store.transaction import transact
@@ -25,7 +25,7 @@ def reembed(resources: Resources, request: Reembed) -> Upgrade:
         extractor, embeddings = resources.extractor(space), {}
         if work:
             frame = extractor.bundle.manifest.preprocessing.pixels
-            pixels = [frame(images.load(photo, example.name, example.box), example.box) for example, photo in work]
+            pixels = [frame(decoding.load(photo, example.name, example.box), example.box) for example, photo in work]
             rows = extractor.embed(np.stack(pixels))
             embeddings = {example.id: vectors.pack(row) for (example, _), row in zip(work, rows, strict=True)}
         transact(database, name, lambda tx: upgrades.deliver(tx, space, embeddings))

@@ -15,7 +15,7 @@ from newkind.handlers import classify, envelope, review, teach, upgrade
 from newkind.handlers.envelope import Operation, Outcome
 from newkind.handlers.resources import Resources
 from newkind.handlers.stopwatch import Stopwatch
-from newkind.model.library import Library
+from newkind.model.extractor.bundle_store import BundleStore
 from newkind.settings import Settings
 from newkind.store.database import Database
 
@@ -29,7 +29,7 @@ def failed(error: NewkindError) -> Outcome:
 class Worker:
     """Any number of threads may share one."""
 
-    def __init__(self, settings: Settings, database: Database, library: Library) -> None:
+    def __init__(self, settings: Settings, database: Database, library: BundleStore) -> None:
         # After each product, BLAS's extra threads would spin on the cores that the extractor needs.
         threadpool_limits(1, "blas")
         self._resources = Resources(settings, database, library)
@@ -84,13 +84,13 @@ class Worker:
                 return self._inventory(operation)
         raise TypeError(type(operation))
 
-    def _inventory(self, request: envelope.Inventory) -> schemas.Extractors:
+    def _inventory(self, request: envelope.Inventory) -> schemas.ExtractorList:
         self._resources.database.check()
         default = self._resources.default_space().extractor
         self._resources.load(request.load or default)
-        return schemas.Extractors(
+        return schemas.ExtractorList(
             extractors=[
-                schemas.Extractor(
+                schemas.ExtractorInfo(
                     id=bundle.identity,
                     name=bundle.manifest.name,
                     dimension=bundle.manifest.dimension,

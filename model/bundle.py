@@ -14,7 +14,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from newkind.errors import BadBundle, NewerFormat
-from newkind.model.framing import Preprocessing
+from newkind.model.imaging.framing import Preprocessing
 
 FORMAT = 1
 MANIFEST = "manifest.json"

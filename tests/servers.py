@@ -16,7 +16,7 @@ import psutil
 import redis
 
 from newkind import Client
-from newkind.server.programs import REDIS
+from newkind.server.runtime.programs import REDIS
 
 NEWKIND = [sys.executable, "-P", "-m", "newkind"]
 
@@ -96,7 +96,7 @@ class Server:
             "redis": "-server",
             "jvm": "ModelServer",
             "worker": "model_service_worker",
-            "api": "server.app",
+            "api": "api.app",
             "": "",
         }
         found = []

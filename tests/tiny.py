@@ -11,7 +11,7 @@ from onnx import numpy_helper, parser
 from PIL import Image
 
 from newkind.model.bundle import GRAPH, Bundle, Manifest
-from newkind.model.framing import Preprocessing
+from newkind.model.imaging.framing import Preprocessing
 
 DIMENSION = 48
 _GRAPH = """

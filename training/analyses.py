@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Floats, Pixels
-from newkind.model.head import Flags, Indices, unit
+from newkind.model.arrays import Flags, Floats, Indices, Pixels, unit
+from newkind.model.extractor.extractor import Extractor
 from newkind.training import rdi
 from newkind.training.measures import Embedded, classes_of
 from newkind.training.photos import Photo, subsample

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from newkind.errors import InvalidInput
 from newkind.model.bundle import Manifest
-from newkind.model.framing import Preprocessing
+from newkind.model.imaging.framing import Preprocessing
 from newkind.training import hub, resnet12
 
 Activations = tuple[Tensor, ...]

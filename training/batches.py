@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
 
-from newkind.model.framing import Preprocessing
+from newkind.model.imaging.framing import Preprocessing
 from newkind.training.photos import Photo
 from newkind.training.settings import Settings
 from newkind.training.workspace import Cache

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from newkind.errors import InvalidInput
-from newkind.model.framing import Pixels
+from newkind.model.arrays import Pixels
 from newkind.training.photos import Photo
 
 _VALUES = 3 * 32 * 32

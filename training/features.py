@@ -10,8 +10,8 @@ from torch import Tensor
 
 from newkind.errors import CannotStart
 from newkind.limits import MB
-from newkind.model import references
-from newkind.model.framing import Floats
+from newkind.model.arrays import Floats
+from newkind.model.extractor import blank_frames
 from newkind.training.backbones import Activations, Backbone
 from newkind.training.photos import Photo
 from newkind.training.progress import Progress
@@ -75,7 +75,7 @@ class Features:
     @torch.no_grad()
     def references(self) -> Floats:
         """The embeddings of the pictures that the head measures "unrelated" by."""
-        pictures = torch.tensor(references.pictures(self.backbone.preprocessing.size), device=self.world.device)
+        pictures = torch.tensor(blank_frames.pictures(self.backbone.preprocessing.size), device=self.world.device)
         return torch.cat([self.backbone.eval()(some)[0] for some in pictures.split(4)]).cpu().numpy()
 
     def _activations(self, photos: list[Photo]) -> Activations:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from newkind.errors import InvalidInput
-from newkind.model.framing import Floats
+from newkind.model.arrays import Floats
 from newkind.training.photos import Photo, by_class
 
 FEWEST_CLASSES = 2

@@ -8,10 +8,10 @@ from typing import Literal
 import torch
 from pydantic import BaseModel
 
-from newkind.model import stock
+from newkind.model.arrays import Floats
 from newkind.model.bundle import BASE_CLASSES, Bundle
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Floats
+from newkind.model.extractor import stock
+from newkind.model.extractor.extractor import Extractor
 from newkind.store import archive, vectors
 from newkind.training.analyses import Analyses, PatchCosines
 from newkind.training.measures import Embedded, Measures, Outcome

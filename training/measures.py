@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import BaseModel, computed_field
 
-from newkind.model import evaluation
-from newkind.model.framing import Floats
-from newkind.model.head import Evidence, Flags, Indices
+from newkind.model.analysis import evaluation
+from newkind.model.arrays import Flags, Floats, Indices
+from newkind.model.head.head import Evidence
 from newkind.training.photos import Photo
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from newkind.errors import BadBundle, Conflict, InvalidInput
-from newkind.model import images
 from newkind.model.bundle import BASE_CLASSES, GRAPH, MANIFEST, TRAINED_ON, Bundle, Manifest
-from newkind.model.extractor import Extractor
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging import decoding
 from newkind.schemas import Metadata
 from newkind.store import archive, vectors
 from newkind.training.measures import Embedded
@@ -54,7 +54,7 @@ def write_base_classes(
             name=Path(photo.name).name.encode(errors="replace").decode()[:255],
             box=photo.box,
             embedding=vectors.pack(embedded.embeddings[photo.digest]),
-            photo=photo.read() if photo.is_copy else images.stored_copy(photo.load(), photo.box),
+            photo=photo.read() if photo.is_copy else decoding.stored_copy(photo.load(), photo.box),
         )
         for photo in photos
     )

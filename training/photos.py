@@ -12,8 +12,8 @@ from PIL import Image
 from newkind.errors import BadImage, InvalidInput, NewkindError
 from newkind.folders import Scan
 from newkind.labels import clean_label, label_key
-from newkind.model import images
-from newkind.model.framing import Box
+from newkind.model.imaging import decoding
+from newkind.model.imaging.framing import Box
 from newkind.training.progress import Progress
 
 _THUMBNAIL = (12, 12)
@@ -41,7 +41,7 @@ class Photo:
             raise BadImage(f"{self.name} cannot be read ({error.strerror}).") from None
 
     def load(self) -> Image.Image:
-        return images.load(self.read(), self.name, self.box)
+        return decoding.load(self.read(), self.name, self.box)
 
 
 def in_folder(folder: Path, progress: Progress, *, skip_bad: bool = False) -> list[Photo]:
@@ -105,13 +105,13 @@ def subsample(photos: Sequence[Photo], per_class: int | None, seed: int) -> list
 def _checked(photo: Photo) -> Photo | str:
     try:
         data = photo.read()
-        image = images.load(data, photo.name, photo.box)
+        image = decoding.load(data, photo.name, photo.box)
     except NewkindError as error:
         return error.message
     left, top, right, bottom = photo.box or (0, 0, 1, 1)
     region = (left * image.width, top * image.height, right * image.width, bottom * image.height)
     thumbnail = image.resize(_THUMBNAIL, Image.Resampling.BILINEAR, region).tobytes()
-    return replace(photo, digest=photo.digest or images.digest(data, photo.box), thumbnail=thumbnail)
+    return replace(photo, digest=photo.digest or decoding.digest(data, photo.box), thumbnail=thumbnail)
 
 
 def _refuse(problems: list[str], advice: str, progress: Progress, skip_bad: bool) -> None:

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from newkind.errors import InvalidInput, NewkindError
 from newkind.model.bundle import Bundle
-from newkind.model.stock import STOCK
+from newkind.model.extractor.stock import STOCK
 from newkind.training import backbones
 from newkind.training.export import export
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from newkind.errors import InvalidInput
-from newkind.model.framing import Floats
+from newkind.model.arrays import Floats
 from newkind.training import backbones, loop
 from newkind.training.batches import Batches
 from newkind.training.features import Features

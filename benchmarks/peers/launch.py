@@ -13,7 +13,7 @@ import httpx
 import psutil
 
 from benchmarks.harness import family
-from newkind.server.programs import JAVA
+from newkind.server.runtime.programs import JAVA
 from newkind.training.hub import DINOV2_SMALL
 from tests.servers import eventually, free_port
 

@@ -65,6 +65,7 @@ AnswerRate = Annotated[
 TopK = Annotated[int, Field(ge=1, le=limits.TOP_K)]
 InboxSize = Annotated[int, Field(ge=1, le=limits.INBOX_PHOTOS)]
 InboxDays = Annotated[float, Field(gt=0, le=365)]
+Reason = Literal["far", "between", "blank", "none_of_these", "excluded"]
 Role = Literal["classify", "teach", "admin"]
 
 
@@ -127,12 +128,39 @@ class Result(BaseModel):
     label: str | None = Field(description='null means "unknown".')
     confidence: float = Field(description="The first candidate's, even when the answer is unknown.")
     metadata: dict[str, JsonValue] | None = Field(description="The class's; null when the answer is unknown.")
+    reason: Reason | None = Field(None, description="Why the answer is unknown; null when it is not.")
     candidates: list[Candidate]
     explanation: Explanation | None = None
 
 
 class Results(BaseModel):
     results: list[Result | Failure]
+
+
+class Embeddings(BaseModel):
+    extractor: str = Field(description="Embeddings of different extractors cannot be compared.")
+    embeddings: list[list[float]] = Field(description="A row of unit length for each photo or box, in order.")
+
+
+class SimilarExample(Neighbour):
+    name: str
+    box: Box | None
+
+
+class Similar(BaseModel):
+    results: list[list[SimilarExample]] = Field(description="For each photo or box, the nearest example first.")
+
+
+class Ungrouped(BaseModel, extra="forbid"):
+    embeddings: list[str] = Field(
+        min_length=1,
+        max_length=limits.GROUPED_PHOTOS,
+        description="Rows of /v1/embed, each as base64 of little-endian float32.",
+    )
+
+
+class Groups(BaseModel):
+    groups: list[list[int]] = Field(description="Places of the rows that look alike, the largest group first.")
 
 
 class Class(BaseModel):
@@ -211,15 +239,15 @@ class Imported(Collection):
     warnings: list[str]
 
 
-class Extractor(BaseModel):
+class ExtractorInfo(BaseModel):
     id: str
     name: str
     dimension: int
     default: bool
 
 
-class Extractors(BaseModel):
-    extractors: list[Extractor]
+class ExtractorList(BaseModel):
+    extractors: list[ExtractorInfo]
 
 
 class NewUpgrade(Input):
@@ -228,11 +256,12 @@ class NewUpgrade(Input):
 
 
 class Upgrade(BaseModel):
-    state: Literal["none", "embedding", "ready", "switched"]
+    state: Literal["none", "embedding", "ready", "switched", "failed"]
     extractor: str = Field(description="The one that answers now.")
     standby: str | None = Field(description="The one being prepared or, once switched, the one to roll back to.")
     examples: int
     remaining: int = Field(description="Examples that the standby extractor has yet to embed.")
+    error: str | None = Field(None, description="Why it failed, and how to go on.")
 
 
 class Preview(BaseModel):

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from newkind import BadImage, InvalidInput
-from newkind.model import images
-from newkind.model.extractor import Extractor
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging import decoding
 from tests.tiny import encoded, form, photo, photos, picture, scores
 
 
@@ -34,7 +34,7 @@ def test_the_body_is_a_photo_whatever_its_content_type(http, taught, content_typ
 
 
 def test_similarity_is_the_cosine_to_the_class_mean(client, taught, tiny):
-    pixels = [tiny.manifest.preprocessing.pixels(images.load(data, "")) for data in [photo(1, 9), *photos(1)]]
+    pixels = [tiny.manifest.preprocessing.pixels(decoding.load(data, "")) for data in [photo(1, 9), *photos(1)]]
     query, *examples = Extractor(tiny).embed(np.stack(pixels))
     mean = np.mean(examples, 0)
     expected = query @ mean / np.linalg.norm(mean)

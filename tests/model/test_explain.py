@@ -1,6 +1,6 @@
 import numpy as np
 
-from newkind.model.explain import heat_map
+from newkind.model.analysis.explain import heat_map
 from tests.model.worlds import World
 
 

@@ -6,12 +6,12 @@ import onnx
 import pytest
 from onnx import numpy_helper, parser
 
-from newkind.model import probes, rewriting, variants
 from newkind.model.bundle import GRAPH, Bundle, Manifest
-from newkind.model.cache import cached
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Preprocessing
-from newkind.model.sessions import Device, embed
+from newkind.model.extractor import probes, quantize, variants
+from newkind.model.extractor.devices import Device, embed
+from newkind.model.extractor.disk_cache import cached
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging.framing import Preprocessing
 
 PICTURES = probes.pictures(32, range(100, 104))
 WIDTH = 512
@@ -68,14 +68,14 @@ def least_cosine(bundle, graph):
 
 def test_int8_survives_a_channel_a_thousand_times_the_rest(tmp_path):
     bundle = mlp(tmp_path / "loud", loud=1000)
-    graph = rewriting.int8(bundle.folder / GRAPH, probes.pictures(32, range(6)))
+    graph = quantize.int8(bundle.folder / GRAPH, probes.pictures(32, range(6)))
     assert "MatMul" not in {node.op_type for node in onnx.load_from_string(graph).graph.node}
     assert least_cosine(bundle, graph) > 0.999
 
 
 def test_float16_halves_the_graph_and_keeps_its_embeddings(tmp_path):
     bundle = mlp(tmp_path / "mlp")
-    graph = rewriting.float16(bundle.folder / GRAPH)
+    graph = quantize.float16(bundle.folder / GRAPH)
     assert len(graph) < 0.55 * (bundle.folder / GRAPH).stat().st_size
     assert least_cosine(bundle, graph) > 0.999
 
@@ -84,7 +84,7 @@ def test_float16_halves_the_graph_and_keeps_its_embeddings(tmp_path):
 def test_no_pair_of_integer_weights_can_overflow_sixteen_bits(rows):
     weights = np.random.default_rng(0).normal(size=(rows, 200)).astype(np.float32)
     weights[:, 0] = 0
-    integers, scales = rewriting.integer_weights(weights)
+    integers, scales = quantize.integer_weights(weights)
     wide = integers.astype(int)
     assert np.all(255 * np.abs(wide[:-1:2] + wide[1::2]) < 2**15)
     assert np.all(np.abs(wide * scales - weights) <= 0.501 * scales)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from newkind.model.framing import Preprocessing, evened
+from newkind.model.imaging.framing import Preprocessing, evened
 
 framing = Preprocessing(size=48)
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newkind.model.grouping import group
+from newkind.model.analysis.grouping import group
 from tests.model.worlds import World
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

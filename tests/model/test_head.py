@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newkind.model import evaluation
-from newkind.model.head import SAMPLE, Evidence, Head, unit
-from newkind.model.holdout import hold_out
-from newkind.model.whitening import Whitening, discounts
+from newkind.model.analysis import evaluation
+from newkind.model.arrays import unit
+from newkind.model.head.head import SAMPLE, Evidence, Head
+from newkind.model.head.holdout import hold_out
+from newkind.model.head.whitening import Whitening, discounts
 from tests.model.worlds import World, answered, verdicts
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

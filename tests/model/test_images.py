@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from newkind import BadImage, TooLarge
-from newkind.model import images
-from newkind.model.framing import Preprocessing
+from newkind.model.imaging import decoding
+from newkind.model.imaging.framing import Preprocessing
 from tests.tiny import declared_png, encoded
 
 REAL = Path(__file__).parents[3] / "shared" / "data" / "images"
@@ -18,7 +18,7 @@ SCENE = Image.fromarray(np.stack([ROWS * 255 // 95, COLUMNS * 2, (ROWS + COLUMNS
 
 
 def seen(data, box=None):
-    return Preprocessing(size=64).pixels(images.load(data, "x.jpg", box), box).astype(float)
+    return Preprocessing(size=64).pixels(decoding.load(data, "x.jpg", box), box).astype(float)
 
 
 def distance(first, second):
@@ -112,14 +112,14 @@ def test_a_small_box_in_a_large_photo_keeps_its_detail():
     stripes[:, np.arange(4000) % 16 < 8] = 255
     data, box = encoded(Image.fromarray(stripes), "JPEG"), (0.5, 0.5, 0.52, 0.53)
     assert seen(data, box).std() > 90
-    assert seen(images.stored_copy(images.load(data, "", box), box), box).std() > 90
+    assert seen(decoding.stored_copy(decoding.load(data, "", box), box), box).std() > 90
 
 
 @pytest.mark.parametrize("size", [(1, 1), (1, 3000), (3000, 2), (10_000, 10_000)])
 def test_any_size_up_to_a_hundred_megapixels_is_taken(size):
     data = encoded(Image.new("L", size, 90), "JPEG")
     assert seen(data).mean() == pytest.approx(90, abs=1)
-    assert seen(images.stored_copy(images.load(data, ""))).mean() == pytest.approx(90, abs=1)
+    assert seen(decoding.stored_copy(decoding.load(data, ""))).mean() == pytest.approx(90, abs=1)
 
 
 def test_a_declared_size_past_the_limit_is_refused_before_decoding():

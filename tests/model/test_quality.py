@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newkind.model.evaluation import Folds, cross_validate
-from newkind.model.quality import assess
+from newkind.model.analysis.evaluation import Folds, cross_validate
+from newkind.model.analysis.quality import assess
 from tests.model.worlds import World
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

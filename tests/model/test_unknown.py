@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from newkind.model import references
-from newkind.model.head import Evidence, Head, unit
+from newkind.model.arrays import unit
+from newkind.model.extractor import blank_frames
+from newkind.model.head.head import Evidence, Head
 from tests.model.worlds import World, answered, verdicts
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -81,9 +82,9 @@ def test_negatives_make_their_like_unknown_and_spare_true_matches():
 
 @pytest.mark.parametrize("size", [1, 32, 224])
 def test_the_reference_pictures_are_the_same_every_time_and_include_black_and_white(size):
-    pictures = references.pictures(size)
+    pictures = blank_frames.pictures(size)
     assert pictures.dtype == np.uint8 and pictures.shape[1:] == (size, size, 3) and len(pictures) <= 32
-    assert np.array_equal(pictures, references.pictures(size))
+    assert np.array_equal(pictures, blank_frames.pictures(size))
     assert any(np.all(picture == 0) for picture in pictures) and any(np.all(picture == 255) for picture in pictures)
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from newkind.model.head import Evidence, Head, unit
+from newkind.model.arrays import unit
+from newkind.model.head.head import Evidence, Head
 
 
 class World:

@@ -7,9 +7,9 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from newkind.model import probes, stock
-from newkind.model.extractor import Extractor
-from newkind.model.sessions import CUDA
+from newkind.model.extractor import probes, stock
+from newkind.model.extractor.devices import CUDA
+from newkind.model.extractor.extractor import Extractor
 from tests.servers import Server, newkind
 from tests.tiny import photo, photos
 

@@ -11,7 +11,7 @@ import pytest
 import redis
 
 from newkind import NothingTaught, Unavailable, limits
-from newkind.handlers import handover
+from newkind.handlers import payload_files
 from tests.servers import Server, eventually, own_redis
 from tests.tiny import photo, photos, scores
 from tests.traffic import UNHARMED, Traffic
@@ -38,7 +38,7 @@ def test_a_killed_process_comes_back_and_nothing_acknowledged_is_lost(server, cl
 
 def test_a_large_photo_waits_for_its_worker_in_a_file_that_not_even_a_kill_leaves_behind(server, client, taught):
     (api,), (worker,) = server.processes("api"), server.processes("worker")
-    folder, padded = Path(api.environ()[handover.VARIABLE]), photo(1, 9) + bytes(8 * limits.MB)
+    folder, padded = Path(api.environ()[payload_files.VARIABLE]), photo(1, 9) + bytes(8 * limits.MB)
     with ThreadPoolExecutor(1) as pool:
         worker.suspend()
         try:

@@ -5,8 +5,8 @@ import signal
 import subprocess
 from pathlib import Path
 
-from newkind.model import stock
-from newkind.server.programs import REDIS
+from newkind.model.extractor import stock
+from newkind.server.runtime.programs import REDIS
 from tests.servers import NEWKIND, Server, eventually, free_port
 from tests.tiny import photos, scores
 

@@ -2,16 +2,16 @@ import re
 import tempfile
 from pathlib import Path
 
-from newkind.handlers import handover
-from newkind.model.library import Library
-from newkind.server import services
+from newkind.handlers import payload_files
+from newkind.model.extractor.bundle_store import BundleStore
+from newkind.server.runtime import services
 from newkind.settings import Settings
 from tests.servers import eventually
 
 
 def test_workers_are_spread_over_the_gpus_and_none_falls_back_to_the_cpu(tmp_path, tiny, capfd):
     """TorchServe counts the visible devices. These do not exist, so each worker names its own in the log."""
-    Library([tmp_path]).add(tiny, default=True)
+    BundleStore([tmp_path]).add(tiny, default=True)
     settings, log = Settings(device="cuda", workers=2, bundle_dir=tmp_path), []
 
     def refused() -> set[str]:
@@ -19,7 +19,7 @@ def test_workers_are_spread_over_the_gpus_and_none_falls_back_to_the_cpu(tmp_pat
         return set(re.findall(r"The device (cuda\S*) does not work here", "".join(log)))
 
     with tempfile.TemporaryDirectory() as private:  # Short enough for a socket's path.
-        environment = {"CUDA_VISIBLE_DEVICES": "98,99", handover.VARIABLE: private}
+        environment = {"CUDA_VISIBLE_DEVICES": "98,99", payload_files.VARIABLE: private}
         torchserve = services.torchserve(settings, Path(private), 2, environment)
         torchserve.start()
         try:

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from newkind import Unavailable
-from newkind.server.programs import JAVA
+from newkind.server.runtime.programs import JAVA
 from tests.servers import Server, eventually, free_port, newkind, own_redis
 from tests.tiny import photo, photos
 

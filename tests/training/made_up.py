@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from timm.models.vision_transformer import VisionTransformer
 
-from newkind.model.framing import Preprocessing
+from newkind.model.imaging.framing import Preprocessing
 from newkind.training import backbones
 from newkind.training.photos import Photo, check
 from newkind.training.progress import Progress

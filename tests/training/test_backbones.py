@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from newkind.errors import InvalidInput
-from newkind.model import probes, stock
-from newkind.model.extractor import Extractor
+from newkind.model.extractor import probes, stock
+from newkind.model.extractor.extractor import Extractor
 from newkind.training import backbones, hub
 
 

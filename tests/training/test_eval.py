@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 
 from newkind.cli import app
 from newkind.errors import InvalidInput
-from newkind.model import images
 from newkind.model.bundle import Bundle
-from newkind.model.extractor import Extractor
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging import decoding
 from newkind.training.incremental import Options, evaluate
 from newkind.training.record import Record
 from newkind.training.sessions import Protocol, plan
@@ -35,7 +35,7 @@ def test_plain_prototypes_give_the_accuracy_of_the_nearest_class_mean(trained: B
     extractor = Extractor(trained, precision="float32")
 
     def embedded(part: str) -> np.ndarray:
-        loaded = [images.load(path.read_bytes(), "") for path in sorted(folder.glob(f"{part}/*/*"))]
+        loaded = [decoding.load(path.read_bytes(), "") for path in sorted(folder.glob(f"{part}/*/*"))]
         pixels = np.stack([trained.manifest.preprocessing.pixels(image) for image in loaded])
         return extractor.embed(pixels).reshape(10, -1, trained.manifest.dimension)
 

@@ -5,10 +5,10 @@ import pytest
 import torch
 
 from newkind.errors import BadBundle, CannotStart, InvalidInput
-from newkind.model import probes, stock
 from newkind.model.bundle import GRAPH, Bundle
-from newkind.model.extractor import Extractor
-from newkind.model.framing import Preprocessing
+from newkind.model.extractor import probes, stock
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging.framing import Preprocessing
 from newkind.training import backbones, resnet12
 from newkind.training.export import export
 from newkind.training.stock import build

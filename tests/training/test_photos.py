@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from newkind.errors import InvalidInput
-from newkind.model import images
+from newkind.model.imaging import decoding
 from newkind.training.datasets import base_photos
 from newkind.training.photos import by_class, check, in_folder, subsample
 from newkind.training.progress import Progress
@@ -42,7 +42,7 @@ def test_a_copy_counts_once_in_its_class_and_is_reported_in_another(
     (tmp_path / "class 000/again.png").write_bytes(data)
     (tmp_path / "class 001/misfiled.png").write_bytes(data)
     photos = check(in_folder(tmp_path, QUIET), Progress())
-    assert [photo.label for photo in photos if photo.digest == images.digest(data)] == ["class 000", "class 001"]
+    assert [photo.label for photo in photos if photo.digest == decoding.digest(data)] == ["class 000", "class 001"]
     assert "misfiled.png and" in capsys.readouterr().err
 
 

@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 from newkind import Client
 from newkind.cli import app
 from newkind.errors import Conflict, InvalidInput
-from newkind.model import images
 from newkind.model.bundle import BASE_CLASSES, Bundle
-from newkind.model.extractor import Extractor
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging import decoding
 from newkind.store import archive, vectors
 from newkind.training import backbones, loop, run
 from newkind.training.record import Record
@@ -80,9 +80,9 @@ def test_the_bundle_holds_every_photo_with_the_embedding_that_its_graph_gives(
     examples, extractor = stored(trained), Extractor(trained, precision="float32")
     assert len(examples) == 120
     for path in base_folder.glob("*/*"):
-        label, example = examples[images.digest(path.read_bytes())]
-        image = images.load(path.read_bytes(), path.name)
-        assert (label, example.name, example.photo) == (path.parent.name, path.name, images.stored_copy(image))
+        label, example = examples[decoding.digest(path.read_bytes())]
+        image = decoding.load(path.read_bytes(), path.name)
+        assert (label, example.name, example.photo) == (path.parent.name, path.name, decoding.stored_copy(image))
         served = extractor.embed(trained.manifest.preprocessing.pixels(image)[None])
         np.testing.assert_allclose(vectors.unpack([example.embedding], served.shape[1]), served, atol=3e-3)
 
@@ -92,7 +92,7 @@ def test_the_photos_not_listed_as_trained_on_have_no_effect_on_the_weights(
 ) -> None:
     folder = shutil.copytree(base_folder, tmp_path / "seen")
     for path in list(folder.glob("*/*")):
-        if images.digest(path.read_bytes()) not in trained.trained_on:
+        if decoding.digest(path.read_bytes()) not in trained.trained_on:
             path.unlink()
     for empty in [path for path in folder.iterdir() if not any(path.iterdir())]:
         empty.rmdir()
@@ -205,7 +205,7 @@ def test_a_collection_of_five_photos_a_class_trains_with_its_own_digests_and_box
     for kind in range(4):
         photos = [made_up.encoded(made_up.picture(kind, shot)) for shot in range(5)]
         client.teach(f"class {kind}", photos, boxes=[box if kind else None] * 5)
-        taught |= {images.digest(photo, box if kind else None): box if kind else None for photo in photos}
+        taught |= {decoding.digest(photo, box if kind else None): box if kind else None for photo in photos}
     client.teach_none_of_these([made_up.encoded(made_up.picture(9, 0))])
     out = shutil.copytree(trained.folder, tmp_path / "out")
     (out / "notes.txt").write_text("mine")

@@ -21,7 +21,7 @@ def demo(
         client = stack.enter_context(Client(url, collection=collection, key=key))
         passing = url == DEFAULT_URL and not client.ready()
         if passing:
-            from newkind.server.supervisor import started
+            from newkind.server.runtime.supervisor import started
 
             output.say(f"No server is ready at {url}, so the demo starts one that keeps nothing.")
             data = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -10,7 +10,7 @@ from newkind.settings import Settings
 
 def serve(**values: Any) -> None:
     """Start the server, with a private Redis and TorchServe. Ctrl-C stops them all."""
-    from newkind.server import supervisor
+    from newkind.server.runtime import supervisor
 
     supervisor.serve(Settings.of(values))
 
@@ -34,8 +34,8 @@ def archive(
 ) -> None:
     """Write the handler and an extractor as a .mar, for a TorchServe of your own."""
     from newkind.handlers.mar import write_mar
-    from newkind.model.stock import DEFAULT
-    from newkind.server.preparation import find_bundle
+    from newkind.model.extractor.stock import DEFAULT
+    from newkind.server.runtime.preparation import find_bundle
 
     bundle = find_bundle(model or DEFAULT).verify()
     out.parent.mkdir(parents=True, exist_ok=True)

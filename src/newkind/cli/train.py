@@ -110,7 +110,7 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure extractors as classes are added session by session: BA, NA, AA, NN and confusion."""
-    from newkind.model.stock import DEFAULT
+    from newkind.model.extractor.stock import DEFAULT
     from newkind.training import incremental, packing
     from newkind.training.sessions import Protocol
 

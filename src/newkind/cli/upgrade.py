@@ -9,7 +9,7 @@ from newkind.cli import output
 from newkind.cli.options import Json, Yes, client_command, listing, option
 from newkind.client import Client
 from newkind.errors import InvalidInput
-from newkind.schemas import Extractor, Upgrade
+from newkind.schemas import ExtractorInfo, Upgrade
 
 extractors = listing("List and add extractors.")
 
@@ -67,10 +67,10 @@ def upgrade(
     output.show(_describe(client.upgrade_status()))
 
 
-def _add(client: Client, bundle: str) -> Extractor:
+def _add(client: Client, bundle: str) -> ExtractorInfo:
     if Path(bundle).is_dir():
         return client.add_extractor(bundle)
-    from newkind.server.preparation import find_bundle
+    from newkind.server.runtime.preparation import find_bundle
 
     return client.add_extractor(find_bundle(bundle).folder)
 

@@ -1,0 +1,1 @@
+"""Every use case once, typed, with no transport."""

@@ -1,0 +1,1 @@
+"""What a collection's own examples say about it: accuracy, faults, groups and heat maps."""

@@ -1,0 +1,1 @@
+"""From pixels to embeddings: stock extractors, fast graphs and ONNX Runtime."""

@@ -1,0 +1,39 @@
+"""Drawn pictures that show the head how an extractor embeds a frame with nothing in it."""
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from newkind.model.arrays import Pixels
+
+_GREYS = (0, 16, 64, 128, 192, 255)
+_COLOURS = ((255, 0, 0), (0, 200, 0), (0, 0, 255), (255, 220, 0), (200, 150, 120), (110, 150, 200))
+_GRAIN = ((3, 2, 1), (10, 6, 3), (128, 2, 1), (128, 10, 3), (128, 40, 1), (128, 70, 3), (248, 4, 3))
+"""Level, spread and channels of sensor noise."""
+_BLOTCHES = ((8, 4, 3), (128, 4, 1), (128, 60, 3))
+"""The same for noise that has been enlarged or compressed."""
+
+
+def pictures(size: int) -> Pixels:
+    """Flat greys and colours, sensor noise and uneven light: (r, size, size, 3), the same on every call."""
+    # NumPy promises a stable stream only for its legacy generator.
+    random = np.random.RandomState(0)
+
+    def noise(level: int, spread: int, channels: int, side: int) -> NDArray[np.uint8]:
+        grain = Image.fromarray(_frame(random.normal(level, spread, (side, side, channels)), side))
+        return np.asarray(grain.resize((size, size), Image.Resampling.BICUBIC))
+
+    down, across = np.meshgrid(*[np.linspace(-1, 1, size)] * 2, indexing="ij")
+    lights = (128 + 100 * down, 128 + 100 * across, 200 - 50 * (down**2 + across**2))
+    return np.stack(
+        [
+            *(_frame(np.array(colour), size) for colour in (*_GREYS, *_COLOURS)),
+            *(noise(*grain, size) for grain in _GRAIN),
+            *(noise(*blotches, max(1, size // 3)) for blotches in _BLOTCHES),
+            *(_frame(light[..., None], size) for light in lights),
+        ]
+    )
+
+
+def _frame(values: NDArray[np.float64], size: int) -> Pixels:
+    return np.broadcast_to(np.clip(np.rint(values), 0, 255), (size, size, 3)).astype(np.uint8, order="C")

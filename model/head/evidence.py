@@ -1,0 +1,69 @@
+"""What the head is told about a collection."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from newkind.model.arrays import Flags, Floats, Indices
+
+SAMPLE = 2048
+"""The most examples that the head looks at one by one."""
+NEGATIVES = 512
+"""The most "none of these" photos that the head looks at."""
+
+TINY = 1e-5
+"""Cosine distances below this are float32 rounding."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A collection of c classes, in a size that does not grow with its examples."""
+
+    means: Floats
+    """(c, d): the plain mean of each class's unit embeddings."""
+    counts: Indices
+    """(c,)"""
+    sample: Floats
+    """(s, d): the at most `SAMPLE` examples with the lowest photo hash, in that order."""
+    sample_classes: Indices
+    """(s,)"""
+    sample_trained: Flags
+    """(s,): whether the extractor's training saw the photo."""
+    negatives: Floats
+    """(m, d): at most `NEGATIVES` photos taught as "none of these"."""
+    references: Floats
+    """(r, d): the embeddings of `references.pictures`."""
+
+    @classmethod
+    def of(
+        cls,
+        embeddings: Floats,
+        classes: Indices,
+        references: Floats,
+        trained: Flags | None = None,
+        negatives: Floats | None = None,
+    ) -> "Evidence":
+        """From (n, d) examples in hash or seeded order. Every index up to the largest in `classes` must occur."""
+        return cls(
+            means=np.array([embeddings[rows].mean(0, dtype=np.float64) for rows in members(classes)], np.float32),
+            counts=np.bincount(classes),
+            sample=embeddings[:SAMPLE],
+            sample_classes=classes[:SAMPLE],
+            sample_trained=(np.zeros(len(classes), bool) if trained is None else trained)[:SAMPLE],
+            negatives=embeddings[:0] if negatives is None else negatives[:NEGATIVES],
+            references=references,
+        )
+
+
+def members(classes: Indices) -> list[Indices]:
+    """The ascending positions of each class that occurs in (n,) `classes`, lowest class first."""
+    order = np.argsort(classes, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(classes[order])) + 1) if len(order) else []
+
+
+def places(classes: Indices) -> Indices:
+    """(n,): how many earlier entries have the same class."""
+    order = np.argsort(classes, kind="stable")
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return place

@@ -1,0 +1,1 @@
+"""`newkind serve`: the processes of a server, and what keeps them running."""
