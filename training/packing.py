@@ -13,8 +13,8 @@ from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.schemas import Metadata
 from newkind.store import archive, vectors
-from newkind.training.measures import Embedded
-from newkind.training.photos import Photo, by_class
+from newkind.training.data.photos import LabelledPhoto, by_class
+from newkind.training.evaluate.measures import EmbeddedPhotos
 from newkind.training.record import RECORD
 
 _PROBES = 8
@@ -30,7 +30,7 @@ def check_place(out: Path, *, overwrite: bool) -> None:
         raise Conflict(f"{out} {holds}. Give another --out, or add --overwrite.")
 
 
-def check_graph(bundle: Bundle, photos: Sequence[Photo], embedded: Embedded) -> float:
+def check_graph(bundle: Bundle, photos: Sequence[LabelledPhoto], embedded: EmbeddedPhotos) -> float:
     """The lowest cosine between the graph's embeddings of some photos and torch's."""
     probes = photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
     pixels = np.stack([bundle.manifest.preprocessing.pixels(photo.load(), photo.box) for photo in probes])
@@ -42,7 +42,11 @@ def check_graph(bundle: Bundle, photos: Sequence[Photo], embedded: Embedded) -> 
 
 
 def write_base_classes(
-    folder: Path, manifest: Manifest, photos: Sequence[Photo], embedded: Embedded, metadata: Mapping[str, Metadata]
+    folder: Path,
+    manifest: Manifest,
+    photos: Sequence[LabelledPhoto],
+    embedded: EmbeddedPhotos,
+    metadata: Mapping[str, Metadata],
 ) -> None:
     classes = {
         label: archive.ArchivedClass(label=label, metadata=metadata.get(label, {})) for label in by_class(photos)

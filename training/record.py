@@ -4,26 +4,26 @@ from pydantic import BaseModel, ValidationError
 
 from newkind.errors import BadBundle
 from newkind.model.bundle import Bundle
-from newkind.training.settings import Settings
-from newkind.training.verdict import Verdict
+from newkind.training.evaluate.verdict import TrainingVerdict
+from newkind.training.settings import TrainingSettings
 
 RECORD = "training.json"
 
 
-class Record(BaseModel, frozen=True):
+class TrainingRecord(BaseModel, frozen=True):
     extractor: str
-    settings: Settings
+    settings: TrainingSettings
     steps: int
     trained_classes: list[str]
     held_out_classes: list[str]
     trained_photos: int
     held_out_photos: int
-    verdict: Verdict | None
+    verdict: TrainingVerdict | None
     onnx_cosine: float
     """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and the stored one from torch."""
 
     @classmethod
-    def of(cls, bundle: Bundle) -> "Record | None":
+    def of(cls, bundle: Bundle) -> "TrainingRecord | None":
         if RECORD not in bundle.manifest.files:
             return None
         try:

@@ -9,21 +9,22 @@ import torch
 
 from newkind.errors import CannotStart
 from newkind.model.bundle import Bundle
-from newkind.training import packing, sources
+from newkind.training import packing
+from newkind.training.data import sources
+from newkind.training.data.photos import by_class, check, subsample
+from newkind.training.data.split import hold_out
+from newkind.training.distributed import ProcessGroup
+from newkind.training.evaluate.verdict import judge
 from newkind.training.export import export
-from newkind.training.holdout import hold_out
-from newkind.training.photos import by_class, check, subsample
+from newkind.training.fit.trainer import Trainer
 from newkind.training.progress import Progress
-from newkind.training.record import RECORD, Record
-from newkind.training.settings import Settings
-from newkind.training.trainer import Trainer
-from newkind.training.verdict import judge
+from newkind.training.record import RECORD, TrainingRecord
+from newkind.training.settings import TrainingSettings
 from newkind.training.workspace import workspace
-from newkind.training.world import World
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class RunOptions:
     """How and where a run works. None of it is part of what makes two runs the same."""
 
     name: str | None = None
@@ -35,14 +36,16 @@ class Options:
     overwrite: bool = False
 
 
-def train(source: sources.Source, out: Path, settings: Settings, options: Options) -> Record | None:
+def train(
+    source: sources.PhotoSource, out: Path, settings: TrainingSettings, options: RunOptions
+) -> TrainingRecord | None:
     """Under torchrun, the leading process writes the bundle and the others return None."""
     packing.check_place(out, overwrite=options.overwrite)
     if options.threads:
         torch.set_num_threads(options.threads)
     try:
-        with World.join(options.device) as world, workspace(out, world) as work:
-            record = _Run(settings, options, world, work, Progress(quiet=not world.leads)).train(source, out)
+        with ProcessGroup.join(options.device) as group, workspace(out, group) as work:
+            record = _Run(settings, options, group, work, Progress(quiet=not group.leads)).train(source, out)
             if record:
                 packing.check_place(out, overwrite=options.overwrite)
                 packing.deliver(work / "bundle", out)
@@ -55,36 +58,36 @@ def train(source: sources.Source, out: Path, settings: Settings, options: Option
 
 @dataclass(frozen=True)
 class _Run:
-    settings: Settings
-    options: Options
-    world: World
+    settings: TrainingSettings
+    options: RunOptions
+    group: ProcessGroup
     work: Path
     progress: Progress
 
-    def train(self, source: sources.Source, out: Path) -> Record | None:
+    def train(self, source: sources.PhotoSource, out: Path) -> TrainingRecord | None:
         settings, progress, skip_bad = self.settings, self.progress, self.options.skip_bad
-        found = sources.find(source, settings.dataset, self.work, self.world, progress, skip_bad=skip_bad)
+        found = sources.find(source, settings.dataset, self.work, self.group, progress, skip_bad=skip_bad)
         photos = check(subsample(found.photos, settings.photos_per_class, settings.seed), progress, skip_bad=skip_bad)
         split = hold_out(photos, settings.hold_out_photos, settings.hold_out_classes, settings.seed)
         trained, novel = list(by_class(split.seen)), list(by_class(split.novel))
         steps = settings.total_steps(len(split.seen))
         progress.say(
             f"Training on {len(split.seen):,} photos of {len(trained):,} classes for {steps:,} steps on "
-            f"{self.world.size} × {self.world.device.type}. Held out: {len(split.unseen):,} more photos of those, "
+            f"{self.group.size} × {self.group.device.type}. Held out: {len(split.unseen):,} more photos of those, "
             f"and {len(split.novel):,} of {len(novel):,} other classes."
         )
 
-        trainer = Trainer(settings, split, self.work, self.options.cache, self.world, progress)
+        trainer = Trainer(settings, split, self.work, self.options.cache, self.group, progress)
         before = trainer.untrained(photos) if split.unseen or split.novel else None
         trainer.fit(self._loaders())
         after = trainer.trained(photos)
-        if not self.world.leads:
+        if not self.group.leads:
             return None
         progress.say("Writing the bundle.")
         staged = self.work / "bundle"
         shutil.rmtree(staged, ignore_errors=True)
         manifest = export(trainer.backbone, staged, name=self.options.name or out.resolve().name)
-        record = Record(
+        record = TrainingRecord(
             extractor=manifest.identity,
             settings=settings,
             steps=steps,
@@ -104,4 +107,4 @@ class _Run:
         """On a CPU the network keeps all cores busy, and loading beside it gains nothing."""
         if self.options.loaders is not None:
             return self.options.loaders
-        return min(8, (os.cpu_count() or 1) // self.world.local_size) if self.world.device.type == "cuda" else 0
+        return min(8, (os.cpu_count() or 1) // self.group.local_size) if self.group.device.type == "cuda" else 0

@@ -20,7 +20,7 @@ _EPOCHS = 14
 _FEWEST_STEPS = 50
 
 
-class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     dataset: Dataset = Field("folder", description="A named set trains on its standard base classes only.")
     photos_per_class: int | None = Field(None, ge=1, description="Use a seeded sample of each class.")
     hold_out_photos: float = Field(0.15, ge=0, le=0.5, description="Share of each class kept from training.")
@@ -59,7 +59,7 @@ class Settings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the hold-out, the order and all else that is random.")
 
     @classmethod
-    def gather(cls, preset: str | None, file: Path | None, flags: dict[str, Any]) -> "Settings":
+    def gather(cls, preset: str | None, file: Path | None, flags: dict[str, Any]) -> "TrainingSettings":
         """Flags override the file, which overrides the preset."""
         values: dict[str, Any] = {}
         for layer in (_preset(preset) if preset else {}, _file(file) if file else {}, flags):

@@ -15,14 +15,14 @@ from torch import Tensor
 
 from newkind.errors import Conflict
 from newkind.paths import cache_dir
-from newkind.training.photos import Photo
-from newkind.training.world import World
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.distributed import ProcessGroup
 
 _ABANDONED_AFTER = 14 * 24 * 3600
 
 
 @dataclass(frozen=True)
-class Cache:
+class TensorCache:
     """Tensors by photo, in a file each, so that memory does not grow and an interrupt loses nothing.
 
     The folder's name must say all else that they depend on.
@@ -30,17 +30,17 @@ class Cache:
 
     folder: Path
 
-    def __contains__(self, photo: Photo) -> bool:
+    def __contains__(self, photo: LabelledPhoto) -> bool:
         return self._path(photo).exists()
 
-    def __getitem__(self, photo: Photo) -> tuple[Tensor, ...]:
+    def __getitem__(self, photo: LabelledPhoto) -> tuple[Tensor, ...]:
         tensors = safetensors.torch.load(self._path(photo).read_bytes())
         return tuple(tensors[str(index)] for index in range(len(tensors)))
 
-    def __setitem__(self, photo: Photo, tensors: tuple[Tensor, ...]) -> None:
+    def __setitem__(self, photo: LabelledPhoto, tensors: tuple[Tensor, ...]) -> None:
         save({str(index): tensor for index, tensor in enumerate(tensors)}, self._path(photo))
 
-    def _path(self, photo: Photo) -> Path:
+    def _path(self, photo: LabelledPhoto) -> Path:
         return self.folder / f"{photo.digest}{'-copy' if photo.is_copy else ''}.safetensors"
 
 
@@ -53,11 +53,11 @@ def save(tensors: dict[str, Tensor], path: Path) -> None:
 
 
 @contextmanager
-def workspace(out: Path, world: World) -> Iterator[Path]:
+def workspace(out: Path, group: ProcessGroup) -> Iterator[Path]:
     """The folder of the run that writes `out`. It stays after a failure or an interrupt, for the next try."""
     folder = cache_dir() / "training" / hashlib.sha256(os.fsencode(out.resolve())).hexdigest()[:16]
-    if world.local_rank:
-        world.wait()
+    if group.local_rank:
+        group.wait()
         yield folder
         return
     folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ def workspace(out: Path, world: World) -> Iterator[Path]:
     with lock:
         os.utime(folder)
         _remove_abandoned(folder.parent)
-        world.wait()
+        group.wait()
         yield folder
         shutil.rmtree(folder, ignore_errors=True)
 

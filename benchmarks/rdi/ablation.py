@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.harness import result, save
 from benchmarks.rdi.runs import HEADS, NO_MASK, Task, measures
 from benchmarks.rdi.studies import from_command_line
-from newkind.training.photos import check, subsample
+from newkind.training.data.photos import check, subsample
+from newkind.training.evaluate.protocol import IncrementalProtocol
 from newkind.training.progress import Progress
-from newkind.training.sessions import Protocol
 
 ARMS = {"neither": {"method": "baseline"}, "ALR": {"beta": 0}, "ALI": {"lambda": 0}, "both": {}, "no mask": NO_MASK}
 _SEEDS = range(3)
@@ -24,7 +24,11 @@ def main() -> None:
     recipe = study.recipe | result(f"search-{study.name}")["best"]
     trained, shots, test = (
         check(subsample(photos, most, 0), Progress())
-        for photos, most in ((data.base, study.trained), (data.novel, Protocol.shots), (data.test, study.tested))
+        for photos, most in (
+            (data.base, study.trained),
+            (data.novel, IncrementalProtocol.shots),
+            (data.test, study.tested),
+        )
     )
     known = {photo.digest for photo in trained + shots}
     asked = [photo for photo in test if photo.digest not in known]

@@ -8,10 +8,11 @@ from typing import Any
 from benchmarks.harness import save
 from benchmarks.rdi.runs import HEADS, KEPT
 from newkind.model.bundle import MANIFEST, Bundle
-from newkind.training import incremental, run
-from newkind.training.record import Record
-from newkind.training.sessions import Protocol
-from newkind.training.settings import Settings
+from newkind.training import run
+from newkind.training.evaluate import incremental
+from newkind.training.evaluate.protocol import IncrementalProtocol
+from newkind.training.record import TrainingRecord
+from newkind.training.settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
     entry, bundle = ENTRIES[options.entry], KEPT / options.entry
-    settings = Settings.gather(entry.preset, None, entry.settings)
-    record = Record.of(Bundle.open(bundle)) if (bundle / MANIFEST).exists() else None
+    settings = TrainingSettings.gather(entry.preset, None, entry.settings)
+    record = TrainingRecord.of(Bundle.open(bundle)) if (bundle / MANIFEST).exists() else None
     if record is None or record.settings != settings:
-        run.train(options.data, bundle, settings, run.Options(threads=options.threads, cache=KEPT, overwrite=True))
-    protocol = Protocol(
+        run.train(options.data, bundle, settings, run.RunOptions(threads=options.threads, cache=KEPT, overwrite=True))
+    protocol = IncrementalProtocol(
         dataset=settings.dataset,
         splits=options.splits,
         photos_per_class=entry.taught,
@@ -56,7 +57,7 @@ def main() -> None:
     )
     figures = {}
     for head in HEADS:
-        how = incremental.Options(head=head, precision="auto", threads=options.threads, cache=KEPT)
+        how = incremental.EvalOptions(head=head, precision="auto", threads=options.threads, cache=KEPT)
         results, _ = incremental.evaluate(options.data, [str(bundle)], protocol, how)
         (scores,) = results.model_dump(by_alias=True)["models"]
         figures |= {"notes": results.notes} | {name: scores[name] for name in ("training", "variant")}

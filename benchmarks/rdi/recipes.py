@@ -5,9 +5,9 @@ import random
 from benchmarks.harness import save
 from benchmarks.rdi.runs import HEADS, Task, gain, measures
 from benchmarks.rdi.studies import from_command_line
-from newkind.training.photos import Photo, by_class, check, subsample
+from newkind.training.data.photos import LabelledPhoto, by_class, check, subsample
+from newkind.training.evaluate.protocol import IncrementalProtocol
 from newkind.training.progress import Progress
-from newkind.training.sessions import Protocol
 
 _SHARED = {"size": 182, "crop": 1, "epochs": 3}
 _WHOLE = {"tau": 16, "patch_share": 1, "epochs": 2}
@@ -25,17 +25,17 @@ _TRAINED, _TAUGHT, _ASKED = 28, 20, 12
 _FOR_SHOTS, _DRAWS = 18, 10
 
 
-def validation_task(base: list[Photo]) -> Task:
+def validation_task(base: list[LabelledPhoto]) -> Task:
     """A third of the base classes play the novel ones."""
     classes = by_class(check(subsample(base, _TRAINED + _ASKED, 0), Progress()))
     labels = random.Random(0).sample(list(classes), len(classes) // 3)
     novel = [classes.pop(label) for label in labels]
 
-    def part(groups: list[list[Photo]], start: int, count: int) -> list[Photo]:
+    def part(groups: list[list[LabelledPhoto]], start: int, count: int) -> list[LabelledPhoto]:
         return [photo for photos in groups for photo in photos[start : start + count]]
 
     old = list(classes.values())
-    draws = [subsample(part(novel, 0, _FOR_SHOTS), Protocol.shots, draw) for draw in range(_DRAWS)]
+    draws = [subsample(part(novel, 0, _FOR_SHOTS), IncrementalProtocol.shots, draw) for draw in range(_DRAWS)]
     asked = part(old, _TRAINED, _ASKED) + part(novel, _FOR_SHOTS, _ASKED)
     return Task(part(old, 0, _TRAINED), part(old, 0, _TAUGHT), draws, asked)
 

@@ -12,13 +12,13 @@ import torch
 
 from newkind.paths import cache_dir
 from newkind.training import workspace
-from newkind.training.holdout import Split
-from newkind.training.measures import Embedded, Measures, Outcome
-from newkind.training.photos import Photo
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.split import HoldOutSplit
+from newkind.training.distributed import ProcessGroup
+from newkind.training.evaluate.measures import EmbeddedPhotos, Measures, Predictions
+from newkind.training.fit.trainer import Trainer
 from newkind.training.progress import Progress
-from newkind.training.settings import Settings
-from newkind.training.trainer import Trainer
-from newkind.training.world import World
+from newkind.training.settings import TrainingSettings
 
 KEPT = cache_dir() / "benchmarks" / "rdi"
 HEADS = ("prototypes", "served")
@@ -28,16 +28,16 @@ NO_MASK = {"rho": -1, "masks": "features"}
 
 @dataclass(frozen=True)
 class Task:
-    trained: list[Photo]
-    taught: list[Photo]
+    trained: list[LabelledPhoto]
+    taught: list[LabelledPhoto]
     """The examples of the base classes."""
-    draws: list[list[Photo]]
+    draws: list[list[LabelledPhoto]]
     """Each holds the shots of all novel classes."""
-    asked: list[Photo]
+    asked: list[LabelledPhoto]
 
-    def run(self, settings: dict[str, Any], *, train: bool = True) -> dict[str, list[Outcome]]:
+    def run(self, settings: dict[str, Any], *, train: bool = True) -> dict[str, list[Predictions]]:
         """For each head, the last session of each draw."""
-        embedded, base = self._embedded(Settings(**settings), train), {photo.label for photo in self.taught}
+        embedded, base = self._embedded(TrainingSettings(**settings), train), {photo.label for photo in self.taught}
         return {
             head: [
                 embedded.classify(self.taught + shots, self.asked, base, plain=head == "prototypes")
@@ -46,7 +46,7 @@ class Task:
             for head in HEADS
         }
 
-    def _embedded(self, settings: Settings, train: bool) -> Embedded:
+    def _embedded(self, settings: TrainingSettings, train: bool) -> EmbeddedPhotos:
         photos = list(
             {photo.digest: photo for some in (self.taught, *self.draws, self.asked) for photo in some}.values()
         )
@@ -54,8 +54,8 @@ class Task:
         key = hashlib.sha256(json.dumps([settings.model_dump(), digests]).encode()).hexdigest()[:16]
         path = KEPT / f"{key}{'' if train else '-untrained'}.safetensors"
         if not path.exists():
-            with World.join() as world, workspace.workspace(path, world) as work:
-                trainer = Trainer(settings, Split(self.trained, [], []), work, KEPT, world, Progress())
+            with ProcessGroup.join() as group, workspace.workspace(path, group) as work:
+                trainer = Trainer(settings, HoldOutSplit(self.trained, [], []), work, KEPT, group, Progress())
                 if train:
                     trainer.fit()
                 made = trainer.trained(photos) if train else trainer.untrained(photos)
@@ -64,14 +64,14 @@ class Task:
                 )
         kept = safetensors.numpy.load_file(path)
         seen = set(digests[0] if train else ())
-        return Embedded(dict(zip(digests[1], kept["photos"], strict=True)), kept["references"], seen)
+        return EmbeddedPhotos(dict(zip(digests[1], kept["photos"], strict=True)), kept["references"], seen)
 
 
-def measures(outcomes: Sequence[Outcome]) -> dict[str, float]:
+def measures(outcomes: Sequence[Predictions]) -> dict[str, float]:
     return Measures.mean([outcome.measures for outcome in outcomes]).model_dump()
 
 
-def gain(outcomes: Sequence[Outcome], baseline: Sequence[Outcome]) -> dict[str, float]:
+def gain(outcomes: Sequence[Predictions], baseline: Sequence[Predictions]) -> dict[str, float]:
     """In points of AA, with its standard error over the asked photos."""
     differences = 100 * (np.mean([one.hits for one in outcomes], 0) - np.mean([one.hits for one in baseline], 0))
     return {"gain": differences.mean(), "standard error": differences.std(ddof=1) / np.sqrt(len(differences))}

@@ -8,10 +8,10 @@ from typing import Any
 from benchmarks.harness import save
 from benchmarks.rdi.runs import HEADS, NO_MASK, Task, gain, measures
 from benchmarks.rdi.studies import Data, Study, from_command_line
-from newkind.training.measures import Outcome
-from newkind.training.photos import by_class, check, subsample
+from newkind.training.data.photos import by_class, check, subsample
+from newkind.training.evaluate.measures import Predictions
+from newkind.training.evaluate.protocol import IncrementalProtocol
 from newkind.training.progress import Progress
-from newkind.training.sessions import Protocol
 
 _START = {"tau": 16, "beta": 0.25, "lambda": 0.25, "rho": None, "mask_source": "live", "masks": "features"}
 _DRAWS = 10
@@ -28,7 +28,7 @@ def validation_task(study: Study, data: Data) -> Task:
     novel = random.Random(0).sample(list(rest), len(rest) // 3)
     trained = [photo for label in rest if label not in novel for photo in rest[label]]
     pool = subsample([photo for label in novel for photo in rest[label]], study.taught, 0)
-    draws = [subsample(pool, Protocol.shots, draw) for draw in range(_DRAWS)]
+    draws = [subsample(pool, IncrementalProtocol.shots, draw) for draw in range(_DRAWS)]
     return Task(trained, subsample(trained, study.taught, 0), draws, aside + check(data.validation, Progress()))
 
 
@@ -38,7 +38,7 @@ def main() -> None:
     trials: dict[str, dict[str, Any]] = {}
 
     @functools.cache
-    def cross_entropy(tau: float) -> dict[str, list[Outcome]]:
+    def cross_entropy(tau: float) -> dict[str, list[Predictions]]:
         return task.run(recipe | _START | {"method": "baseline", "tau": tau})
 
     def accuracy(settings: dict[str, Any]) -> float:

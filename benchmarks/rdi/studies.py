@@ -9,20 +9,20 @@ from typing import Any
 
 import torch
 
-from newkind.training import datasets
-from newkind.training.photos import Photo, by_class
+from newkind.training.data import layouts
+from newkind.training.data.photos import LabelledPhoto, by_class
+from newkind.training.evaluate.protocol import IncrementalProtocol, class_order
 from newkind.training.progress import Progress
-from newkind.training.sessions import Protocol, class_order
 
 
 @dataclass(frozen=True)
 class Data:
-    base: list[Photo]
-    novel: list[Photo]
+    base: list[LabelledPhoto]
+    novel: list[LabelledPhoto]
     """Training photos of the other classes, from which the shots are drawn."""
-    validation: list[Photo]
+    validation: list[LabelledPhoto]
     """Of the base classes, where the set has such a split."""
-    test: list[Photo]
+    test: list[LabelledPhoto]
 
 
 @dataclass(frozen=True)
@@ -44,30 +44,35 @@ class Study:
     """These four are the most photos of a class that are used so."""
 
 
-class _Tiny(Photo):
+class _Tiny(LabelledPhoto):
     """Small enough to stay decoded."""
 
-    load = functools.cache(Photo.load)
+    load = functools.cache(LabelledPhoto.load)
 
 
 def _cifar(folder: Path) -> Data:
     train, test = (
-        [_Tiny(photo.name, photo.label, photo.source) for photo in datasets.read(folder, "cifar100", part, Progress())]
+        [_Tiny(photo.name, photo.label, photo.source) for photo in layouts.read(folder, "cifar100", part, Progress())]
         for part in ("train", "test")
     )
-    return _divided(train, [], test, Protocol(dataset="cifar100"))
+    return _divided(train, [], test, IncrementalProtocol(dataset="cifar100"))
 
 
 def _grocery(folder: Path) -> Data:
     """The set's own layout, in which a product's folder lies under those of its kind."""
     train, validation, test = (
-        [Photo(str(path), path.parent.name, path) for path in sorted((folder / part).rglob("*.jpg"))]
+        [LabelledPhoto(str(path), path.parent.name, path) for path in sorted((folder / part).rglob("*.jpg"))]
         for part in ("train", "val", "test")
     )
-    return _divided(train, validation, test, Protocol())
+    return _divided(train, validation, test, IncrementalProtocol())
 
 
-def _divided(train: list[Photo], validation: list[Photo], test: list[Photo], protocol: Protocol) -> Data:
+def _divided(
+    train: list[LabelledPhoto],
+    validation: list[LabelledPhoto],
+    test: list[LabelledPhoto],
+    protocol: IncrementalProtocol,
+) -> Data:
     base = set(class_order(list(by_class(train)), protocol, None)[0])
     return Data(
         [photo for photo in train if photo.label in base],

@@ -4,7 +4,7 @@ import pytest
 
 from newkind.model.bundle import Bundle
 from newkind.training import backbones
-from newkind.training.run import Options, train
+from newkind.training.run import RunOptions, train
 from tests.training import made_up
 
 
@@ -27,5 +27,5 @@ def trained(tmp_path_factory: pytest.TempPathFactory, base_folder: Path) -> Bund
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backbones, "load", made_up.transformer)
         patch.setenv("NEWKIND_CACHE_DIR", str(folder / "cache"))
-        train(base_folder, folder / "tints", made_up.SETTINGS, Options())
+        train(base_folder, folder / "tints", made_up.SETTINGS, RunOptions())
     return Bundle.open(folder / "tints").verify()

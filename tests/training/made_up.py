@@ -11,12 +11,14 @@ from timm.models.vision_transformer import VisionTransformer
 
 from newkind.model.imaging.framing import Preprocessing
 from newkind.training import backbones
-from newkind.training.photos import Photo, check
+from newkind.training.data.photos import LabelledPhoto, check
 from newkind.training.progress import Progress
-from newkind.training.settings import Settings
+from newkind.training.settings import TrainingSettings
 
 QUIET = Progress(quiet=True)
-SETTINGS = Settings(blocks=2, steps=40, learning_rate=3e-3, patch_share=1, hold_out_photos=0.3, mixed_precision="off")
+SETTINGS = TrainingSettings(
+    blocks=2, steps=40, learning_rate=3e-3, patch_share=1, hold_out_photos=0.3, mixed_precision="off"
+)
 
 
 def picture(kind: int, shot: int) -> Image.Image:
@@ -42,9 +44,9 @@ def write_classes(folder: Path, classes: int, shots: Iterable[int]) -> Path:
     return folder
 
 
-def photos(counts: Iterable[int]) -> list[Photo]:
+def photos(counts: Iterable[int]) -> list[LabelledPhoto]:
     made = [
-        Photo(f"{kind}-{shot}", f"class {kind:03}", encoded(picture(kind, shot)))
+        LabelledPhoto(f"{kind}-{shot}", f"class {kind:03}", encoded(picture(kind, shot)))
         for kind, count in enumerate(counts)
         for shot in range(count)
     ]

@@ -13,9 +13,9 @@ from newkind.errors import InvalidInput
 from newkind.model.bundle import Bundle
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
-from newkind.training.incremental import Options, evaluate
-from newkind.training.record import Record
-from newkind.training.sessions import Protocol, plan
+from newkind.training.evaluate.incremental import EvalOptions, evaluate
+from newkind.training.evaluate.protocol import IncrementalProtocol, plan
+from newkind.training.record import TrainingRecord
 from tests.training import made_up
 from tests.training.made_up import QUIET
 
@@ -41,7 +41,7 @@ def test_plain_prototypes_give_the_accuracy_of_the_nearest_class_mean(trained: B
 
     means = embedded("train").mean(axis=1)
     hits = (embedded("test") @ (means.T / np.linalg.norm(means, axis=1))).argmax(axis=2) == np.arange(10)[:, None]
-    results, _ = evaluate(folder, [str(trained.folder)], Protocol(ways=2), Options(head="prototypes"))
+    results, _ = evaluate(folder, [str(trained.folder)], IncrementalProtocol(ways=2), EvalOptions(head="prototypes"))
     sessions = results.models[0].sessions
     assert [(session.classes, session.test_photos) for session in sessions] == [(6, 24), (8, 32), (10, 40)]
     assert sessions[0].NA is None
@@ -72,8 +72,8 @@ def test_eval_prints_each_session_and_writes_json_and_a_report_that_stands_alone
 def test_on_its_own_training_folder_a_bundle_is_tested_only_on_what_was_held_out(
     trained: Bundle, base_folder: Path
 ) -> None:
-    record = Record.of(trained)
-    sessions = plan(base_folder, Protocol(), record, trained.trained_on, QUIET)
+    record = TrainingRecord.of(trained)
+    sessions = plan(base_folder, IncrementalProtocol(), record, trained.trained_on, QUIET)
     assert record and sessions.base == set(record.trained_classes)
     assert [photo.label for photo in sessions.taught[1]] == record.held_out_classes * 5
     assert len(sessions.test) == 35
@@ -83,17 +83,19 @@ def test_on_its_own_training_folder_a_bundle_is_tested_only_on_what_was_held_out
 def test_test_photos_that_training_saw_are_left_out(trained: Bundle, folder: Path, tmp_path: Path) -> None:
     shutil.copytree(folder / "train", tmp_path / "train")
     made_up.write_classes(tmp_path / "test", 6, range(5, 20))
-    sessions = plan(tmp_path, Protocol(), Record.of(trained), trained.trained_on, QUIET)
+    sessions = plan(tmp_path, IncrementalProtocol(), TrainingRecord.of(trained), trained.trained_on, QUIET)
     assert not {photo.digest for photo in sessions.test} & trained.trained_on
     assert f"{90 - len(sessions.test)} test photos are left out" in sessions.notes[-1]
 
 
 def test_what_the_bundle_lacks_is_embedded_once_and_cached(trained: Bundle, folder: Path, tmp_path: Path) -> None:
-    first, again = (evaluate(folder, [str(trained.folder)], Protocol(), Options(cache=tmp_path)) for _ in range(2))
+    first, again = (
+        evaluate(folder, [str(trained.folder)], IncrementalProtocol(), EvalOptions(cache=tmp_path)) for _ in range(2)
+    )
     assert first == again
     assert len(list(tmp_path.rglob("*.safetensors"))) == 90 - 6 * 5
 
 
 def test_more_base_classes_than_there_are_is_refused(folder: Path) -> None:
     with pytest.raises(InvalidInput, match="10 classes, too few for 11"):
-        plan(folder, Protocol(base=11), None, frozenset(), QUIET)
+        plan(folder, IncrementalProtocol(base=11), None, frozenset(), QUIET)

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from newkind.training import backbones, rdi
-from newkind.training.glimpse import finish, glimpse, window
-from newkind.training.learner import Learner
-from newkind.training.settings import Settings
+from newkind.training import backbones
+from newkind.training.fit import rdi
+from newkind.training.fit.learner import Learner
+from newkind.training.fit.token_crop import crop_tokens, finish, window
+from newkind.training.settings import TrainingSettings
 from tests.training import made_up
 
 PIXELS = torch.randint(256, (4, 16, 16, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
@@ -20,7 +21,7 @@ LABELS = torch.tensor([0, 1, 2, 0])
 def learner(backbone: backbones.Backbone | None = None, **values: Any) -> Learner:
     backbone = backbone or made_up.transformer()
     torch.manual_seed(0)
-    settings = Settings.gather(None, None, {"patch_share": 1, "lambda": 1, "beta": 1} | values)
+    settings = TrainingSettings.gather(None, None, {"patch_share": 1, "lambda": 1, "beta": 1} | values)
     return Learner(backbone, 2, torch.randn(3, backbone.patch_dimension), settings, cached=False).train()
 
 
@@ -98,10 +99,10 @@ def test_a_window_is_a_compact_share_of_different_patches(side: int, share: floa
     assert len(windows.unique(dim=0)) > 1
 
 
-def test_a_glimpse_of_all_patches_gives_the_features_that_are_served() -> None:
+def test_a_crop_of_all_patches_gives_the_features_that_are_served() -> None:
     backbone = made_up.transformer()
     assert isinstance(backbone, backbones.Transformer)
-    token, patches = finish(backbone, glimpse(backbone, backbone.front(PIXELS, 2)[0], 1), 2)
+    token, patches = finish(backbone, crop_tokens(backbone, backbone.front(PIXELS, 2)[0], 1), 2)
     embeddings, maps = backbone(PIXELS)
     torch.testing.assert_close(normalize(token), normalize(embeddings[:, : backbone.patch_dimension]))
     torch.testing.assert_close(patches.mean(dim=1), maps.mean(dim=(1, 2)))

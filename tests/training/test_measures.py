@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from newkind.training.analyses import distances
-from newkind.training.holdout import hold_out
-from newkind.training.measures import Embedded, Measures
-from newkind.training.photos import Photo
-from newkind.training.verdict import Trial, Verdict, judge, sign_test
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.split import hold_out
+from newkind.training.evaluate.analyses import distances
+from newkind.training.evaluate.measures import EmbeddedPhotos, Measures
+from newkind.training.evaluate.verdict import BeforeAndAfter, TrainingVerdict, judge, sign_test
 from tests.training import made_up
 
 
@@ -13,10 +13,12 @@ def test_the_measures_of_a_case_worked_out_by_hand() -> None:
     """Prototypes at 0° (base), 60° and 120° (novel). Of the novel photos, one is lost to each kind of class."""
     examples = [("base", 0), ("near", 60), ("far", 120)]
     queries = [("base", 10), ("near", 55), ("near", 20), ("far", 80), ("far", 130)]
-    photos = [Photo("", label, b"", digest=str(angle)) for label, angle in examples + queries]
+    photos = [LabelledPhoto("", label, b"", digest=str(angle)) for label, angle in examples + queries]
     angles = {photo.digest: np.radians(int(photo.digest)) for photo in photos}
     embeddings = {digest: np.array([np.cos(angle), np.sin(angle)], np.float32) for digest, angle in angles.items()}
-    outcome = Embedded(embeddings, np.eye(2, dtype=np.float32)).classify(photos[:3], photos[3:], {"base"}, plain=True)
+    outcome = EmbeddedPhotos(embeddings, np.eye(2, dtype=np.float32)).classify(
+        photos[:3], photos[3:], {"base"}, plain=True
+    )
     assert outcome.measures.model_dump() == {"BA": 100, "NA": 50, "AA": 60, "NN": 75, "confusion": 25}
 
 
@@ -39,10 +41,10 @@ def test_the_verdict_rests_on_held_out_photos_alone() -> None:
     split = hold_out(photos, 0.3, 0.2, 0)
     rng = np.random.default_rng(0)
 
-    def embedded(right: list[Photo]) -> Embedded:
+    def embedded(right: list[LabelledPhoto]) -> EmbeddedPhotos:
         rows = np.eye(16)[[int(p.label[-1]) if p in right else 15 for p in photos]] + rng.normal(0, 0.02, (60, 16))
         rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
-        return Embedded(
+        return EmbeddedPhotos(
             {p.digest: row for p, row in zip(photos, rows, strict=True)}, np.eye(16, dtype=np.float32)[8:12]
         )
 
@@ -64,5 +66,7 @@ def test_the_single_shot_trial_never_overrules_the_bundle_in_use(
     in_use: tuple[int, int], single_shot: tuple[int, int], conclusion: str
 ) -> None:
     same = Measures(BA=50, NA=50, AA=50, NN=50)
-    first, second = (Trial(before=same, after=same, better=up, worse=down) for up, down in (in_use, single_shot))
-    assert Verdict(base_photos=40, novel_photos=0, in_use=first, single_shot=second).conclusion == conclusion
+    first, second = (
+        BeforeAndAfter(before=same, after=same, better=up, worse=down) for up, down in (in_use, single_shot)
+    )
+    assert TrainingVerdict(base_photos=40, novel_photos=0, in_use=first, single_shot=second).conclusion == conclusion

@@ -4,8 +4,8 @@ import pytest
 
 from newkind.errors import InvalidInput
 from newkind.model.imaging import decoding
-from newkind.training.datasets import base_photos
-from newkind.training.photos import by_class, check, in_folder, subsample
+from newkind.training.data.layouts import base_photos
+from newkind.training.data.photos import by_class, check, in_folder, subsample
 from newkind.training.progress import Progress
 from tests.training import made_up
 from tests.training.made_up import QUIET

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newkind.training import rdi
+from newkind.training.fit import rdi
 
 # Two base classes along the axes, and the dummy class opposite the first. Their lengths must not matter.
 WEIGHTS = torch.tensor([[2.0, 0], [0, 3], [-1, 0]])

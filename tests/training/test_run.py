@@ -18,10 +18,11 @@ from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.store import archive, vectors
-from newkind.training import backbones, loop, run
-from newkind.training.record import Record
-from newkind.training.run import Options, train
-from newkind.training.settings import Settings
+from newkind.training import backbones, run
+from newkind.training.fit import loop
+from newkind.training.record import TrainingRecord
+from newkind.training.run import RunOptions, train
+from newkind.training.settings import TrainingSettings
 from tests.servers import Server, free_port
 from tests.training import made_up
 from tests.training.made_up import SETTINGS
@@ -37,7 +38,7 @@ def weights_after(folder: Path, out: Path, cache: Path | None = None, **changes:
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Exported) as ended:
         patch.setattr(run, "export", export)
-        train(folder, out, SETTINGS.model_copy(update={"steps": 6} | changes), Options(cache=cache))
+        train(folder, out, SETTINGS.model_copy(update={"steps": 6} | changes), RunOptions(cache=cache))
     return str(ended.value)
 
 
@@ -68,7 +69,7 @@ def embeddings(bundle: Bundle) -> np.ndarray:
 
 
 def test_training_helps_on_photos_that_it_never_saw(trained: Bundle) -> None:
-    record = Record.of(trained)
+    record = TrainingRecord.of(trained)
     assert record and record.verdict
     assert record.verdict.conclusion == "helped"
     assert (record.verdict.base_photos, len(record.trained_classes), len(record.held_out_classes)) == (30, 5, 1)
@@ -171,13 +172,13 @@ def test_runs_that_share_a_cache_and_a_first_stage_take_it_once_and_learn_what_t
 
 def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:
     with pytest.raises(InvalidInput, match="lower --learning-rate"):
-        train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"learning_rate": 1e30}), Options())
+        train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"learning_rate": 1e30}), RunOptions())
     assert not (tmp_path / "out").exists()
 
 
 def test_an_existing_bundle_is_not_overwritten_unasked(trained: Bundle, base_folder: Path) -> None:
     with pytest.raises(Conflict, match=r"already holds a bundle.*--overwrite"):
-        train(base_folder, trained.folder, SETTINGS, Options())
+        train(base_folder, trained.folder, SETTINGS, RunOptions())
 
 
 def test_two_processes_learn_what_one_does(trained: Bundle, base_folder: Path, tmp_path: Path) -> None:
@@ -212,8 +213,8 @@ def test_a_collection_of_five_photos_a_class_trains_with_its_own_digests_and_box
     arguments = ["train", "--from-collection", collection, "--url", server.url, "--out", str(out), "--overwrite"]
     done = CliRunner().invoke(app, [*arguments, "--steps", "3", "--json"], env={"NEWKIND_BLOCKS": "1"})
     assert done.exit_code == 0, repr(done.exception)
-    record, bundle = Record.model_validate_json(done.stdout), Bundle.open(out).verify()
-    assert (record.extractor, record.settings) == (bundle.identity, Settings(steps=3, blocks=1))
+    record, bundle = TrainingRecord.model_validate_json(done.stdout), Bundle.open(out).verify()
+    assert (record.extractor, record.settings) == (bundle.identity, TrainingSettings(steps=3, blocks=1))
     assert {digest: example.box for digest, (_, example) in stored(bundle).items()} == taught
     assert len(bundle.trained_on & taught.keys()) == 12
     assert (out / "notes.txt").read_text() == "mine"

@@ -6,13 +6,13 @@ import pytest
 
 from benchmarks.harness import result
 from newkind.errors import InvalidInput
-from newkind.training.datasets import STANDARDS
-from newkind.training.settings import Settings, presets
+from newkind.training.data.layouts import STANDARDS
+from newkind.training.settings import TrainingSettings, presets
 
 
 def test_flags_override_the_file_which_overrides_the_preset(tmp_path: Path) -> None:
     (file := tmp_path / "run.toml").write_text("steps = 3\nlambda = 0.5\nbatch-size = 64\ntau = 20\n")
-    settings = Settings.gather("cub200", file, {"tau": 32, "epochs": 2})
+    settings = TrainingSettings.gather("cub200", file, {"tau": 32, "epochs": 2})
     assert (settings.backbone, settings.lambda_, settings.tau) == ("resnet18", 0.5, 32)
     assert settings.total_steps(640) == 20
 
@@ -20,7 +20,7 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path: Path) -> N
 def test_the_preset_of_each_standard_set_trains_on_all_its_base_photos() -> None:
     assert presets() == ["broad", "cifar100", "cub200", "mini-imagenet"]
     for name in STANDARDS:
-        settings = Settings.gather(name, None, {})
+        settings = TrainingSettings.gather(name, None, {})
         assert (settings.dataset, settings.hold_out_photos, settings.hold_out_classes) == (name, 0, 0)
 
 
@@ -31,11 +31,15 @@ def test_the_preset_of_each_standard_set_trains_on_all_its_base_photos() -> None
 def test_a_mistake_in_the_file_is_named(tmp_path: Path, text: str, message: str) -> None:
     (file := tmp_path / "run.toml").write_text(text)
     with pytest.raises(InvalidInput, match=message):
-        Settings.gather(None, file, {})
+        TrainingSettings.gather(None, file, {})
 
 
 def test_a_few_photos_get_more_epochs_unless_told_otherwise() -> None:
-    assert Settings().total_steps(20) == Settings().total_steps(40) > Settings(epochs=8).total_steps(40)
+    assert (
+        TrainingSettings().total_steps(20)
+        == TrainingSettings().total_steps(40)
+        > TrainingSettings(epochs=8).total_steps(40)
+    )
 
 
 def test_the_commands_import_without_the_heavy_packages() -> None:
@@ -45,7 +49,7 @@ def test_the_commands_import_without_the_heavy_packages() -> None:
 
 def test_the_docs_list_every_setting_with_its_default() -> None:
     page = (Path(__file__).parents[2] / "docs/training.md").read_text(encoding="utf-8")
-    for name, field in Settings.model_fields.items():
+    for name, field in TrainingSettings.model_fields.items():
         default = "" if field.default is None else f"`{str(field.default).lower()}`"
         assert f"| `{(field.alias or name).replace('_', '-')}` | {default} |" in page
 
@@ -55,11 +59,11 @@ def test_the_docs_list_every_setting_with_its_default() -> None:
 )
 def test_the_defaults_are_the_winners_of_the_search(preset: str | None, study: str) -> None:
     best = result(f"search-{study}")["best"]
-    assert Settings.gather(preset, None, {}).model_dump(by_alias=True).items() >= best.items()
+    assert TrainingSettings.gather(preset, None, {}).model_dump(by_alias=True).items() >= best.items()
 
 
 def test_the_broad_preset_is_a_recipe_that_gained_on_validation_classes() -> None:
-    broad = Settings.gather("broad", None, {})
+    broad = TrainingSettings.gather("broad", None, {})
     trials = result("recipes-cifar100")["trials"]
-    (tried,) = [trial for trial in trials if trial["settings"] and Settings(**trial["settings"]) == broad]
+    (tried,) = [trial for trial in trials if trial["settings"] and TrainingSettings(**trial["settings"]) == broad]
     assert tried["served"]["gain"] > 2 * tried["served"]["standard error"]

@@ -12,11 +12,11 @@ import newkind
 from newkind.cli import output
 from newkind.cli.options import DEFAULT_URL, Json, Key, Url, keyword, option, with_parameters
 from newkind.errors import InvalidInput
-from newkind.training.settings import Dataset, Settings, presets
+from newkind.training.settings import Dataset, TrainingSettings, presets
 
 if TYPE_CHECKING:
-    from newkind.training.incremental import Results
-    from newkind.training.record import Record
+    from newkind.training.evaluate.incremental import EvalResults
+    from newkind.training.record import TrainingRecord
 
 _MEASURES = ("BA", "NA", "AA", "NN", "confusion")
 
@@ -52,8 +52,12 @@ def train(
     """
     if (folder is None) == (from_collection is None):
         raise InvalidInput("Give either a folder with one subfolder a class, or --from-collection NAME.")
-    given = {Settings.model_fields[field].alias or field: value for field, value in flags.items() if value is not None}
-    settings = Settings.gather(preset, config, given)
+    given = {
+        TrainingSettings.model_fields[field].alias or field: value
+        for field, value in flags.items()
+        if value is not None
+    }
+    settings = TrainingSettings.gather(preset, config, given)
 
     def export(path: Path) -> None:
         with newkind.Client(url, key=key, collection=str(from_collection)) as client:
@@ -61,7 +65,7 @@ def train(
 
     from newkind.training import run
 
-    options = run.Options(
+    options = run.RunOptions(
         name=name, device=device, threads=threads, loaders=loaders, cache=cache, skip_bad=skip_bad, overwrite=overwrite
     )
     record = run.train(folder or export, out, settings, options)
@@ -73,7 +77,7 @@ def train(
 
 def _setting_flags() -> Iterator[inspect.Parameter]:
     """An absent flag is None, and leaves its setting to the file, the preset or the default."""
-    for name, field in Settings.model_fields.items():
+    for name, field in TrainingSettings.model_fields.items():
         kind: Any = field.annotation
         flag = (field.alias or name).replace("_", "-")
         default = "" if field.default is None else f" Default: {str(field.default).lower()}."
@@ -111,14 +115,15 @@ def evaluate(
 ) -> None:
     """Measure extractors as classes are added session by session: BA, NA, AA, NN and confusion."""
     from newkind.model.extractor.stock import DEFAULT
-    from newkind.training import incremental, packing
-    from newkind.training.sessions import Protocol
+    from newkind.training import packing
+    from newkind.training.evaluate import incremental
+    from newkind.training.evaluate.protocol import IncrementalProtocol
 
     if out:
-        from newkind.training import report
+        from newkind.training.evaluate import report
 
         packing.check_place(out, overwrite=overwrite)
-    protocol = Protocol(
+    protocol = IncrementalProtocol(
         dataset=dataset,
         splits=splits,
         base=base,
@@ -129,7 +134,7 @@ def evaluate(
         test_photos_per_class=test_photos_per_class,
         skip_bad=skip_bad,
     )
-    options = incremental.Options(
+    options = incremental.EvalOptions(
         head=head, device=device, precision=precision, threads=threads, cache=cache, analyse=bool(out)
     )
     results, details = incremental.evaluate(folder, model or [DEFAULT], protocol, options)
@@ -145,8 +150,8 @@ def evaluate(
         output.say(f"Wrote {out / 'results.json'} and {out / 'report.html'}.")
 
 
-def _show_record(record: "Record", out: Path, collection: str | None) -> None:
-    from newkind.training.measures import shown
+def _show_record(record: "TrainingRecord", out: Path, collection: str | None) -> None:
+    from newkind.training.evaluate.measures import shown
 
     if verdict := record.verdict:
         before, after, single = verdict.in_use.before, verdict.in_use.after, verdict.single_shot
@@ -167,8 +172,8 @@ def _show_record(record: "Record", out: Path, collection: str | None) -> None:
     output.show(f"Wrote the extractor {record.extractor}. To use it: newkind {shlex.join(use)}")
 
 
-def _show_results(results: "Results") -> None:
-    from newkind.training.measures import shown
+def _show_results(results: "EvalResults") -> None:
+    from newkind.training.evaluate.measures import shown
 
     for model in results.models:
         rows = [(str(number), str(session.classes), session) for number, session in enumerate(model.sessions)]

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from newkind.errors import InvalidInput
-from newkind.training import datasets
-from newkind.training.photos import by_class
-from newkind.training.sessions import Protocol, plan
+from newkind.training.data import layouts
+from newkind.training.data.photos import by_class
+from newkind.training.evaluate.protocol import IncrementalProtocol, plan
 from tests.training import made_up
 from tests.training.made_up import QUIET
 
@@ -57,7 +57,7 @@ def test_cifar_gives_its_pixels_and_the_listed_shots_by_index(tmp_path: Path, la
     lists = [[str(100 + kind) for kind in range(first, first + 5)] for first in range(60, 100, 5)]
     splits = write_lists(tmp_path / "splits/cifar100", lists).parent
     sessions = plan(
-        write_cifar(tmp_path, layout), Protocol(dataset="cifar100", splits=splits), None, frozenset(), QUIET
+        write_cifar(tmp_path, layout), IncrementalProtocol(dataset="cifar100", splits=splits), None, frozenset(), QUIET
     )
     assert [len(photos) for photos in sessions.taught] == [120] + [5] * 8
     shot = sessions.taught[1][2]
@@ -73,7 +73,7 @@ def test_a_cifar_file_that_asks_to_run_code_is_refused(tmp_path: Path) -> None:
 
     (tmp_path / "meta").write_bytes(pickle.dumps(MakesAFolder()))
     with pytest.raises(InvalidInput, match=r"asks for \w+\.mkdir"):
-        datasets.base_photos(tmp_path, "cifar100", QUIET)
+        layouts.base_photos(tmp_path, "cifar100", QUIET)
     assert not (tmp_path / "ran").exists()
 
 
@@ -83,9 +83,9 @@ def test_cub_follows_its_own_split_and_trains_on_the_first_hundred_classes(tmp_p
     rows = list(enumerate((path.relative_to(root / "images").as_posix() for path in paths), start=1))
     (root / "images.txt").write_text("".join(f"{key} {name}\n" for key, name in rows))
     (root / "train_test_split.txt").write_text("".join(f"{key} {key % 2}\n" for key, _ in rows))
-    base = datasets.base_photos(tmp_path, "cub200", QUIET)
+    base = layouts.base_photos(tmp_path, "cub200", QUIET)
     assert [Path(photo.name).name for photo in base] == [f"{kind}-0.png" for kind in range(100)]
-    sessions = plan(tmp_path, Protocol(dataset="cub200"), None, frozenset(), QUIET)
+    sessions = plan(tmp_path, IncrementalProtocol(dataset="cub200"), None, frozenset(), QUIET)
     assert [len(by_class(photos)) for photos in sessions.taught] == [100] + [10] * 10
     assert all(photo.name.endswith("-1.png") for photo in sessions.test)
     assert "drawn with seed 0" in sessions.notes[0]
@@ -101,7 +101,7 @@ def test_mini_imagenet_follows_its_tables_and_the_listed_shots_by_name(tmp_path:
             rows.append(f"n{kind:02}{shot}.jpg,n{kind:02}")
         (tmp_path / "split" / f"{part}.csv").write_text("\n".join(rows))
     lists = [[f"MINI-ImageNet/train/n{kind}/n{kind}1.jpg" for kind in range(60, 100)]]
-    protocol = Protocol(dataset="mini-imagenet", splits=write_lists(tmp_path / "lists", lists))
+    protocol = IncrementalProtocol(dataset="mini-imagenet", splits=write_lists(tmp_path / "lists", lists))
     base, novel = plan(tmp_path, protocol, None, frozenset(), QUIET).taught
     assert len(base) == 120
     assert [Path(photo.name).name for photo in novel] == [f"n{kind}1.jpg" for kind in range(60, 100)]
@@ -110,12 +110,12 @@ def test_mini_imagenet_follows_its_tables_and_the_listed_shots_by_name(tmp_path:
 def test_cifar_as_folders_has_no_order_for_the_lists_to_name(tmp_path: Path) -> None:
     for part, shot in (("train", 0), ("test", 1)):
         made_up.write_classes(tmp_path / part, 100, [shot])
-    assert len(datasets.base_photos(tmp_path, "cifar100", QUIET)) == 60
-    protocol = Protocol(dataset="cifar100", splits=write_lists(tmp_path / "lists", [["17"]]))
+    assert len(layouts.base_photos(tmp_path, "cifar100", QUIET)) == 60
+    protocol = IncrementalProtocol(dataset="cifar100", splits=write_lists(tmp_path / "lists", [["17"]]))
     with pytest.raises(InvalidInput, match=r"names 17.*official files"):
         plan(tmp_path, protocol, None, frozenset(), QUIET)
 
 
 def test_a_named_set_with_classes_missing_is_refused(tmp_path: Path) -> None:
     with pytest.raises(InvalidInput, match="3 classes, and cub200 needs all 200"):
-        datasets.base_photos(made_up.write_classes(tmp_path, 3, range(1)), "cub200", QUIET)
+        layouts.base_photos(made_up.write_classes(tmp_path, 3, range(1)), "cub200", QUIET)

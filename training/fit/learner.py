@@ -9,14 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, normalize
 
-from newkind.training import rdi
 from newkind.training.backbones import Activations, Backbone, Transformer
-from newkind.training.glimpse import finish, glimpse
-from newkind.training.settings import Settings
+from newkind.training.fit import rdi
+from newkind.training.fit.token_crop import crop_tokens, finish
+from newkind.training.settings import TrainingSettings
 
 
 class Learner(nn.Module):
-    def __init__(self, backbone: Backbone, blocks: int, start: Tensor, settings: Settings, *, cached: bool) -> None:
+    def __init__(
+        self, backbone: Backbone, blocks: int, start: Tensor, settings: TrainingSettings, *, cached: bool
+    ) -> None:
         """`start` is the (n, p) first value of the classifier. Inputs are activations if `cached`, else pixels."""
         super().__init__()
         self.backbone, self.blocks, self.settings, self.cached = backbone, blocks, settings, cached
@@ -45,7 +47,7 @@ class Learner(nn.Module):
         in_pixels = second_stage and settings.masks == "pixels"
         activations = inputs if self.cached else self.backbone.front(inputs[0], self.blocks)
         # Only the mask of a whole map can go back to pixels.
-        activations = activations if in_pixels else self._glimpse(activations)
+        activations = activations if in_pixels else self._cropped(activations)
         features, patches = self._back(activations)
         with exact:
             # A class token is not the mean patch, as a ResNet's embedding is, and masks need patches that learn too.
@@ -69,11 +71,11 @@ class Learner(nn.Module):
         blank = 255 * torch.tensor(self.backbone.preprocessing.mean, device=pixels.device)
         parts = torch.cat([torch.where(side, pixels, blank) for side in (kept, ~kept)])
         with _running_statistics_kept(self.backbone):
-            return self._back(self._glimpse(self.backbone.front(parts, self.blocks)))[0].chunk(2)
+            return self._back(self._cropped(self.backbone.front(parts, self.blocks)))[0].chunk(2)
 
-    def _glimpse(self, activations: Activations) -> Activations:
+    def _cropped(self, activations: Activations) -> Activations:
         if isinstance(self.backbone, Transformer) and self.settings.patch_share < 1:
-            return (glimpse(self.backbone, activations[0], self.settings.patch_share),)
+            return (crop_tokens(self.backbone, activations[0], self.settings.patch_share),)
         return activations
 
     def _back(self, activations: Activations) -> tuple[Tensor, Tensor]:

@@ -11,10 +11,10 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision.transforms import v2
 
 from newkind.model.imaging.framing import Preprocessing
-from newkind.training.photos import Photo
-from newkind.training.settings import Settings
-from newkind.training.workspace import Cache
-from newkind.training.world import World
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.distributed import ProcessGroup
+from newkind.training.settings import TrainingSettings
+from newkind.training.workspace import TensorCache
 
 Batch = tuple[list[Tensor], Tensor]
 """The cached activations, or else the pixels alone; and the labels, as `rdi` takes them."""
@@ -25,12 +25,12 @@ _SMALLEST_AREA = 0.6
 
 @dataclass(frozen=True)
 class Batches(Dataset[Batch]):
-    photos: Sequence[Photo]
+    photos: Sequence[LabelledPhoto]
     classes: dict[str, int]
     preprocessing: Preprocessing
-    activations: Cache | None
-    settings: Settings
-    world: World
+    activations: TensorCache | None
+    settings: TrainingSettings
+    group: ProcessGroup
 
     def __getitem__(self, step: int) -> Batch:
         photos = [self.photos[index] for index in self.indices(step)]
@@ -38,7 +38,7 @@ class Batches(Dataset[Batch]):
         if self.activations is not None:
             columns = zip(*(self.activations[photo] for photo in photos), strict=True)
             return [torch.stack(column) for column in columns], labels
-        torch.default_generator.manual_seed(seed_of(self.settings.seed, step, self.world.rank, 0))
+        torch.default_generator.manual_seed(seed_of(self.settings.seed, step, self.group.rank, 0))
         pixels = torch.from_numpy(np.stack([self._pixels(photo) for photo in photos]))
         if self.settings.mixup:
             mix = v2.RandomChoice([kind(num_classes=len(self.classes)) for kind in (v2.MixUp, v2.CutMix)])
@@ -49,8 +49,8 @@ class Batches(Dataset[Batch]):
     def indices(self, step: int) -> list[int]:
         """This process's share of the step's place in an endless row of shuffled epochs."""
         count = len(self.photos)
-        each = max(1, min(self.settings.batch_size, count) // self.world.size)
-        start = (step * self.world.size + self.world.rank) * each
+        each = max(1, min(self.settings.batch_size, count) // self.group.size)
+        start = (step * self.group.size + self.group.rank) * each
         epoch, offset = divmod(start, count)
         orders = [np.random.default_rng([self.settings.seed, epoch + later]).permutation(count) for later in (0, 1)]
         return [int(index) for index in np.concatenate(orders)[offset : offset + each]]
@@ -61,11 +61,11 @@ class Batches(Dataset[Batch]):
             batch_size=None,
             sampler=steps,
             num_workers=loaders,
-            pin_memory=self.world.device.type == "cuda",
+            pin_memory=self.group.device.type == "cuda",
             worker_init_fn=_leave_interrupts_to_the_loop,
         )
 
-    def _pixels(self, photo: Photo) -> np.typing.NDArray[np.uint8]:
+    def _pixels(self, photo: LabelledPhoto) -> np.typing.NDArray[np.uint8]:
         image = photo.load()
         if not self.settings.augment:
             return self.preprocessing.pixels(image, photo.box)

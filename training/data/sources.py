@@ -8,38 +8,40 @@ from pathlib import Path
 from newkind.errors import InvalidInput
 from newkind.schemas import NONE_OF_THESE, Metadata
 from newkind.store import archive
-from newkind.training import datasets
-from newkind.training.photos import Photo
+from newkind.training.data import layouts
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.distributed import ProcessGroup
 from newkind.training.progress import Progress
 from newkind.training.settings import Dataset
-from newkind.training.world import World
 
-Source = Path | Callable[[Path], object]
+PhotoSource = Path | Callable[[Path], object]
 """A folder, or a function that writes a collection's export to the path that it is given."""
 
 
 @dataclass(frozen=True)
-class Found:
-    photos: list[Photo]
+class FoundPhotos:
+    photos: list[LabelledPhoto]
     metadata: dict[str, Metadata] = field(default_factory=dict)
     """By label."""
 
 
-def find(source: Source, dataset: Dataset, work: Path, world: World, progress: Progress, *, skip_bad: bool) -> Found:
+def find(
+    source: PhotoSource, dataset: Dataset, work: Path, group: ProcessGroup, progress: Progress, *, skip_bad: bool
+) -> FoundPhotos:
     if isinstance(source, Path):
-        return Found(datasets.base_photos(source, dataset, progress, skip_bad=skip_bad))
+        return FoundPhotos(layouts.base_photos(source, dataset, progress, skip_bad=skip_bad))
     if dataset != "folder":
         raise InvalidInput(f"A collection is not {dataset}. Add --dataset folder to train on it with these settings.")
     export = work / "collection.zip"
-    if world.leads:
+    if group.leads:
         source(export)
-    world.spread(export)
-    found = _unpack(export, work / "photos", progress, write=world.local_rank == 0)
-    world.wait()
+    group.spread(export)
+    found = _unpack(export, work / "photos", progress, write=group.local_rank == 0)
+    group.wait()
     return found
 
 
-def _unpack(export: Path, folder: Path, progress: Progress, *, write: bool) -> Found:
+def _unpack(export: Path, folder: Path, progress: Progress, *, write: bool) -> FoundPhotos:
     if write:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -56,11 +58,11 @@ def _unpack(export: Path, folder: Path, progress: Progress, *, write: bool) -> F
             if write:
                 path.write_bytes(example.photo)
             label, digest = opened.classes[example.class_id].label, archive.digest_of(example.id)
-            photos.append(Photo(example.name, label, path, example.box, digest, is_copy=True))
+            photos.append(LabelledPhoto(example.name, label, path, example.box, digest, is_copy=True))
     if lacking and not photos:
         raise InvalidInput("The collection keeps no photos. Train on a folder of the originals instead.")
     if lacking:
         progress.say(f"Left out {lacking:,} examples whose photos the collection did not keep.")
     for label in sorted({entry.label for entry in opened.classes.values()} - {photo.label for photo in photos}):
         progress.say(f"Left out the class {label!r}, which has no photo.")
-    return Found(photos, {entry.label: entry.metadata for entry in opened.classes.values()})
+    return FoundPhotos(photos, {entry.label: entry.metadata for entry in opened.classes.values()})

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from newkind.errors import InvalidInput
-from newkind.training import cifar
-from newkind.training.photos import Photo, in_folder
+from newkind.training.data import cifar
+from newkind.training.data.photos import LabelledPhoto, in_folder
 from newkind.training.progress import Progress
 from newkind.training.settings import Dataset
 
@@ -18,16 +18,18 @@ _PART_FOLDERS = {"train": ("train", "train_cropped"), "test": ("test", "test_cro
 
 
 @dataclass(frozen=True)
-class Standard:
+class StandardSet:
     """The incremental protocol of Tao et al. (CVPR 2020). Classes come in the order of their sorted names."""
 
     classes: int
     base: int
     ways: int
-    official: Callable[[Path, Part], list[Photo] | None]
+    official: Callable[[Path, Part], list[LabelledPhoto] | None]
 
 
-def read(folder: Path, dataset: Dataset, part: Part, progress: Progress, *, skip_bad: bool = False) -> list[Photo]:
+def read(
+    folder: Path, dataset: Dataset, part: Part, progress: Progress, *, skip_bad: bool = False
+) -> list[LabelledPhoto]:
     """A folder that is not split into train/ and test/ has training photos only."""
     standard = STANDARDS.get(dataset)
     try:
@@ -45,7 +47,7 @@ def read(folder: Path, dataset: Dataset, part: Part, progress: Progress, *, skip
     return photos
 
 
-def base_photos(folder: Path, dataset: Dataset, progress: Progress, *, skip_bad: bool = False) -> list[Photo]:
+def base_photos(folder: Path, dataset: Dataset, progress: Progress, *, skip_bad: bool = False) -> list[LabelledPhoto]:
     """What training may use."""
     photos = read(folder, dataset, "train", progress, skip_bad=skip_bad)
     if dataset not in STANDARDS:
@@ -65,7 +67,7 @@ def _part_folder(folder: Path, part: Part) -> Path | None:
     return folder if part == "train" else None
 
 
-def _cub(folder: Path, part: Part) -> list[Photo] | None:
+def _cub(folder: Path, part: Part) -> list[LabelledPhoto] | None:
     root = next((place for place in (folder, folder / "CUB_200_2011") if (place / "images.txt").is_file()), None)
     if root is None:
         return None
@@ -74,21 +76,21 @@ def _cub(folder: Path, part: Part) -> list[Photo] | None:
         for file in ("images.txt", "train_test_split.txt")
     )
     paths = [root / "images" / name for key, name in names.items() if (trained[key] == "1") == (part == "train")]
-    return [Photo(str(path), path.parent.name, path) for path in paths]
+    return [LabelledPhoto(str(path), path.parent.name, path) for path in paths]
 
 
-def _mini_imagenet(folder: Path, part: Part) -> list[Photo] | None:
+def _mini_imagenet(folder: Path, part: Part) -> list[LabelledPhoto] | None:
     for root in (folder, folder / "miniimagenet"):
         for table in (root / "split" / f"{part}.csv", root / f"{part}.csv"):
             if table.is_file():
                 rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
                 paths = [(root / "images" / row["filename"], row["label"]) for row in rows]
-                return [Photo(str(path), label, path) for path, label in paths]
+                return [LabelledPhoto(str(path), label, path) for path, label in paths]
     return None
 
 
-STANDARDS: dict[Dataset, Standard] = {
-    "cifar100": Standard(100, 60, 5, cifar.read),
-    "cub200": Standard(200, 100, 10, _cub),
-    "mini-imagenet": Standard(100, 60, 5, _mini_imagenet),
+STANDARDS: dict[Dataset, StandardSet] = {
+    "cifar100": StandardSet(100, 60, 5, cifar.read),
+    "cub200": StandardSet(200, 100, 10, _cub),
+    "mini-imagenet": StandardSet(100, 60, 5, _mini_imagenet),
 }

@@ -9,7 +9,7 @@ from pydantic import BaseModel, computed_field
 from newkind.model.analysis import evaluation
 from newkind.model.arrays import Flags, Floats, Indices
 from newkind.model.head.head import Evidence
-from newkind.training.photos import Photo
+from newkind.training.data.photos import LabelledPhoto
 
 
 class Measures(BaseModel, frozen=True):
@@ -39,7 +39,7 @@ class Measures(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Predictions:
     """For n photos. Classes count in the order in which the examples first name them."""
 
     labels: list[str]
@@ -63,7 +63,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Embedded:
+class EmbeddedPhotos:
     """Photos as one extractor sees them."""
 
     embeddings: Mapping[str, Floats]
@@ -71,11 +71,11 @@ class Embedded:
     references: Floats
     trained_on: Collection[str] = ()
 
-    def of(self, photos: Sequence[Photo]) -> Floats:
+    def of(self, photos: Sequence[LabelledPhoto]) -> Floats:
         rows = [self.embeddings[photo.digest] for photo in photos]
         return np.array(rows, np.float32).reshape(len(photos), self.references.shape[1])
 
-    def evidence(self, examples: Sequence[Photo]) -> tuple[list[str], Evidence]:
+    def evidence(self, examples: Sequence[LabelledPhoto]) -> tuple[list[str], Evidence]:
         """The labels, and what the head of a collection that holds these examples would know."""
         labels = list(dict.fromkeys(photo.label for photo in examples))
         ordered = sorted(examples, key=lambda photo: photo.digest)
@@ -83,16 +83,21 @@ class Embedded:
         return labels, Evidence.of(self.of(ordered), classes_of(ordered, labels), self.references, trained)
 
     def classify(
-        self, examples: Sequence[Photo], queries: Sequence[Photo], base: Collection[str], *, plain: bool = False
-    ) -> Outcome:
+        self,
+        examples: Sequence[LabelledPhoto],
+        queries: Sequence[LabelledPhoto],
+        base: Collection[str],
+        *,
+        plain: bool = False,
+    ) -> Predictions:
         labels, evidence = self.evidence(examples)
         scores = evaluation.scores(evidence, self.of(queries), plain=plain)
         novel = np.array([label not in base for label in labels])
         truth = classes_of(queries, labels)
-        return Outcome(labels, truth, scores.argmax(1), np.where(novel, scores, -np.inf).argmax(1), novel[truth])
+        return Predictions(labels, truth, scores.argmax(1), np.where(novel, scores, -np.inf).argmax(1), novel[truth])
 
 
-def classes_of(photos: Sequence[Photo], labels: Sequence[str]) -> Indices:
+def classes_of(photos: Sequence[LabelledPhoto], labels: Sequence[str]) -> Indices:
     index = {label: number for number, label in enumerate(labels)}
     return np.array([index[photo.label] for photo in photos], np.intp)
 

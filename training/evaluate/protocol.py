@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from newkind.errors import InvalidInput
-from newkind.training import datasets
-from newkind.training.holdout import hold_out
-from newkind.training.photos import Photo, by_class, check, subsample
+from newkind.training.data import layouts
+from newkind.training.data.photos import LabelledPhoto, by_class, check, subsample
+from newkind.training.data.split import hold_out
 from newkind.training.progress import Progress
-from newkind.training.record import Record
+from newkind.training.record import TrainingRecord
 from newkind.training.settings import Dataset
 
 _WAYS = 5
@@ -17,7 +17,7 @@ _TEST_SHARE = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
-class Protocol:
+class IncrementalProtocol:
     dataset: Dataset = "folder"
     splits: Path | None = None
     base: int | None = None
@@ -30,10 +30,10 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Sessions:
-    taught: list[list[Photo]]
+class SessionPlan:
+    taught: list[list[LabelledPhoto]]
     """The examples that each session adds. The first holds the base classes."""
-    test: list[Photo]
+    test: list[LabelledPhoto]
     notes: list[str]
     """All that a reader must know to compare the figures with others."""
 
@@ -41,7 +41,7 @@ class Sessions:
     def base(self) -> set[str]:
         return {photo.label for photo in self.taught[0]}
 
-    def after(self, session: int) -> tuple[list[Photo], list[Photo]]:
+    def after(self, session: int) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
         """The examples so far, and the test photos of their classes."""
         examples = [photo for photos in self.taught[: session + 1] for photo in photos]
         labels = {photo.label for photo in examples}
@@ -49,12 +49,16 @@ class Sessions:
 
 
 def plan(
-    folder: Path, protocol: Protocol, record: Record | None, trained_on: frozenset[str], progress: Progress
-) -> Sessions:
+    folder: Path,
+    protocol: IncrementalProtocol,
+    record: TrainingRecord | None,
+    trained_on: frozenset[str],
+    progress: Progress,
+) -> SessionPlan:
     """`record` is that of the bundle whose base classes count. No photo in `trained_on` is asked about."""
     seed, skip_bad, notes = protocol.seed, protocol.skip_bad, []
-    train = datasets.read(folder, protocol.dataset, "train", progress, skip_bad=skip_bad)
-    test = datasets.read(folder, protocol.dataset, "test", progress, skip_bad=skip_bad)
+    train = layouts.read(folder, protocol.dataset, "train", progress, skip_bad=skip_bad)
+    test = layouts.read(folder, protocol.dataset, "test", progress, skip_bad=skip_bad)
     if not test:
         train, test = _carve_test(check(train, progress, skip_bad=skip_bad), trained_on, seed)
         notes.append("The folder has no test/, so the test photos are held out from it.")
@@ -66,7 +70,7 @@ def plan(
         notes.append("The shots are those of the given session lists.")
     else:
         base, later = class_order(list(classes), protocol, record)
-        standard = datasets.STANDARDS.get(protocol.dataset)
+        standard = layouts.STANDARDS.get(protocol.dataset)
         ways = protocol.ways or (standard.ways if standard else _WAYS)
         shots = [subsample(classes[label], protocol.shots, seed) for label in later]
         novel = [[photo for some in shots[at : at + ways] for photo in some] for at in range(0, len(later), ways)]
@@ -91,10 +95,12 @@ def plan(
         notes.append(f"Each base class is taught from at most {protocol.photos_per_class} photos.")
     if protocol.test_photos_per_class:
         notes.append(f"Each class is tested on at most {protocol.test_photos_per_class} photos.")
-    return Sessions(taught, fresh, notes)
+    return SessionPlan(taught, fresh, notes)
 
 
-def _carve_test(photos: list[Photo], trained_on: frozenset[str], seed: int) -> tuple[list[Photo], list[Photo]]:
+def _carve_test(
+    photos: list[LabelledPhoto], trained_on: frozenset[str], seed: int
+) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
     """A trained class is tested on what training held out, any other on a share of its photos."""
     trained = {photo.label for photo in photos if photo.digest in trained_on}
     drawn = set(hold_out(photos, _TEST_SHARE, 0, seed).unseen)
@@ -102,9 +108,11 @@ def _carve_test(photos: list[Photo], trained_on: frozenset[str], seed: int) -> t
     return [photo for photo in photos if photo not in test], [photo for photo in photos if photo in test]
 
 
-def class_order(labels: list[str], protocol: Protocol, record: Record | None) -> tuple[list[str], list[str]]:
+def class_order(
+    labels: list[str], protocol: IncrementalProtocol, record: TrainingRecord | None
+) -> tuple[list[str], list[str]]:
     """The base classes, and the novel ones in their order."""
-    if standard := datasets.STANDARDS.get(protocol.dataset):
+    if standard := layouts.STANDARDS.get(protocol.dataset):
         count = standard.base
     else:
         random.Random(protocol.seed).shuffle(labels)
@@ -119,14 +127,14 @@ def class_order(labels: list[str], protocol: Protocol, record: Record | None) ->
     return labels[:count], labels[count:]
 
 
-def _listed(splits: Path, dataset: Dataset, train: list[Photo]) -> list[list[Photo]]:
+def _listed(splits: Path, dataset: Dataset, train: list[LabelledPhoto]) -> list[list[LabelledPhoto]]:
     """session_2.txt and on. A line is a photo's path, of which the file's stem counts, or its index in CIFAR-100."""
     inner = splits / dataset.replace("-", "_")
     folder = inner if inner.is_dir() else splits
-    by_stem: dict[str, list[Photo]] = {}
+    by_stem: dict[str, list[LabelledPhoto]] = {}
     for photo in train:
         by_stem.setdefault(Path(photo.name).stem, []).append(photo)
-    sessions: list[list[Photo]] = []
+    sessions: list[list[LabelledPhoto]] = []
     while (file := folder / f"session_{len(sessions) + 2}.txt").is_file():
         sessions.append([])
         for line in filter(None, map(str.strip, file.read_text(encoding="utf-8", errors="replace").splitlines())):

@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from newkind.training.holdout import Split, Twins
-from newkind.training.measures import Embedded, Measures
-from newkind.training.photos import Photo, by_class
+from newkind.training.data.photos import LabelledPhoto, by_class
+from newkind.training.data.split import HoldOutSplit, NearDuplicates
+from newkind.training.evaluate.measures import EmbeddedPhotos, Measures
 
-Draw = tuple[list[Photo], list[Photo]]
+Draw = tuple[list[LabelledPhoto], list[LabelledPhoto]]
 """Examples, and the photos to ask about."""
 
 _SHOTS = 5
@@ -20,7 +20,7 @@ _DRAWS = 20
 _SIGNIFICANCE = 0.05
 
 
-class Trial(BaseModel, frozen=True):
+class BeforeAndAfter(BaseModel, frozen=True):
     before: Measures
     after: Measures
     better: int
@@ -28,9 +28,11 @@ class Trial(BaseModel, frozen=True):
     worse: int
 
     @classmethod
-    def run(cls, draws: list[Draw], base: Collection[str], before: Embedded, after: Embedded) -> "Trial":
+    def run(
+        cls, draws: list[Draw], base: Collection[str], before: EmbeddedPhotos, after: EmbeddedPhotos
+    ) -> "BeforeAndAfter":
         old, new = ([side.classify(*draw, base) for draw in draws] for side in (before, after))
-        gains: dict[Photo, int] = defaultdict(int)
+        gains: dict[LabelledPhoto, int] = defaultdict(int)
         for (_, queries), earlier, later in zip(draws, old, new, strict=True):
             for photo, gain in zip(queries, later.hits.astype(int) - earlier.hits, strict=True):
                 gains[photo] += int(gain)
@@ -46,12 +48,12 @@ class Trial(BaseModel, frozen=True):
         return sign_test(self.better, self.worse) <= _SIGNIFICANCE
 
 
-class Verdict(BaseModel, frozen=True):
+class TrainingVerdict(BaseModel, frozen=True):
     base_photos: int
     novel_photos: int
-    in_use: Trial
+    in_use: BeforeAndAfter
     """Trained classes are taught from all their training photos, and held-out classes from a few shots."""
-    single_shot: Trial
+    single_shot: BeforeAndAfter
     """Every class is taught from one photo. Photos from one shoot often leave `in_use` no room to differ."""
 
     @computed_field  # type: ignore[prop-decorator]
@@ -77,10 +79,10 @@ class Verdict(BaseModel, frozen=True):
         )
 
 
-def judge(split: Split, before: Embedded, after: Embedded, seed: int) -> Verdict | None:
+def judge(split: HoldOutSplit, before: EmbeddedPhotos, after: EmbeddedPhotos, seed: int) -> TrainingVerdict | None:
     """None when nothing is held out that could be asked about."""
     trained = by_class(split.seen)
-    twins = Twins(split.seen + split.unseen + split.novel)
+    twins = NearDuplicates(split.seen + split.unseen + split.novel)
     groups = [twins.groups(members) for members in by_class(split.novel).values()]
     rng = random.Random(seed)
     in_use: list[Draw] = []
@@ -93,11 +95,11 @@ def judge(split: Split, before: Embedded, after: Embedded, seed: int) -> Verdict
         single_shot.append(([rng.choice(some) for some in (*trained.values(), *shots)], queries))
     if not (asked := {photo for _, queries in in_use for photo in queries}):
         return None
-    return Verdict(
+    return TrainingVerdict(
         base_photos=len(split.unseen),
         novel_photos=len(asked) - len(split.unseen),
-        in_use=Trial.run(in_use, trained, before, after),
-        single_shot=Trial.run(single_shot, trained, before, after),
+        in_use=BeforeAndAfter.run(in_use, trained, before, after),
+        single_shot=BeforeAndAfter.run(single_shot, trained, before, after),
     )
 
 
@@ -107,7 +109,9 @@ def sign_test(better: int, worse: int) -> float:
     return min(1, 2 * sum(math.comb(tosses, heads) for heads in range(min(better, worse) + 1)) / (1 << tosses))
 
 
-def _shots_and_others(groups: list[list[Photo]], rng: random.Random) -> tuple[list[Photo], list[Photo]]:
+def _shots_and_others(
+    groups: list[list[LabelledPhoto]], rng: random.Random
+) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
     """Shots, each from another group of near-identical ones, and the photos of the groups that are left."""
     shuffled = rng.sample(groups, len(groups))
     taught = max(1, min(_SHOTS, len(groups) - 1))

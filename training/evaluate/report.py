@@ -10,15 +10,15 @@ import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from newkind.training import plots
-from newkind.training.incremental import Details, Results
-from newkind.training.measures import Outcome, shown
-from newkind.training.settings import Settings
+from newkind.training.evaluate import plots
+from newkind.training.evaluate.incremental import BundleDetails, EvalResults
+from newkind.training.evaluate.measures import Predictions, shown
+from newkind.training.settings import TrainingSettings
 
 _MISTAKES = 10
 
 
-def render(results: Results, details: Sequence[Details]) -> str:
+def render(results: EvalResults, details: Sequence[BundleDetails]) -> str:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
@@ -30,7 +30,7 @@ def render(results: Results, details: Sequence[Details]) -> str:
         return pages.get_template("report.html").render(results=results, details=details, plots=plots)
 
 
-def losses(settings: Settings | None) -> str:
+def losses(settings: TrainingSettings | None) -> str:
     """A bundle's row in the ablation."""
     if settings is None:
         return "not trained"
@@ -41,7 +41,7 @@ def losses(settings: Settings | None) -> str:
     return " + ".join(["cross-entropy", *added])
 
 
-def _mistakes(outcome: Outcome) -> list[tuple[str, str, int]]:
+def _mistakes(outcome: Predictions) -> list[tuple[str, str, int]]:
     pairs = Counter(zip(outcome.truth[~outcome.hits], outcome.predicted[~outcome.hits], strict=True))
     return [(outcome.labels[true], outcome.labels[said], count) for (true, said), count in pairs.most_common(_MISTAKES)]
 

@@ -18,7 +18,7 @@ _PATIENCE = timedelta(hours=6)
 
 
 @dataclass(frozen=True)
-class World:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -27,16 +27,16 @@ class World:
 
     @classmethod
     @contextmanager
-    def join(cls, device: str = "auto") -> Iterator["World"]:
+    def join(cls, device: str = "auto") -> Iterator["ProcessGroup"]:
         names = {"RANK": 0, "WORLD_SIZE": 1, "LOCAL_RANK": 0, "LOCAL_WORLD_SIZE": 1}
         rank, size, local_rank, local_size = (int(os.environ.get(name, alone)) for name, alone in names.items())
-        world = cls(_device(device, local_rank), rank, size, local_rank, local_size)
-        if world.device.type == "cuda":
-            torch.cuda.set_device(world.device)
+        group = cls(_device(device, local_rank), rank, size, local_rank, local_size)
+        if group.device.type == "cuda":
+            torch.cuda.set_device(group.device)
         if size > 1:
-            distributed.init_process_group("nccl" if world.device.type == "cuda" else "gloo", timeout=_PATIENCE)
+            distributed.init_process_group("nccl" if group.device.type == "cuda" else "gloo", timeout=_PATIENCE)
         try:
-            yield world
+            yield group
         finally:
             if size > 1:
                 distributed.destroy_process_group()

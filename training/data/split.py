@@ -8,7 +8,7 @@ import numpy as np
 
 from newkind.errors import InvalidInput
 from newkind.model.arrays import Floats
-from newkind.training.photos import Photo, by_class
+from newkind.training.data.photos import LabelledPhoto, by_class
 
 FEWEST_CLASSES = 2
 
@@ -20,21 +20,21 @@ _ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class Split:
-    seen: list[Photo]
-    unseen: list[Photo]
+class HoldOutSplit:
+    seen: list[LabelledPhoto]
+    unseen: list[LabelledPhoto]
     """Photos of the classes in `seen`."""
-    novel: list[Photo]
+    novel: list[LabelledPhoto]
     """All photos of the classes that are held out whole."""
 
 
-class Twins:
+class NearDuplicates:
     """Finds near-identical shots by their thumbnails, which need no extractor and are the same on every machine."""
 
-    def __init__(self, photos: Sequence[Photo]) -> None:
+    def __init__(self, photos: Sequence[LabelledPhoto]) -> None:
         self._variance = float(_thumbnails(photos).var(axis=0).sum())
 
-    def groups(self, photos: Sequence[Photo]) -> list[list[Photo]]:
+    def groups(self, photos: Sequence[LabelledPhoto]) -> list[list[LabelledPhoto]]:
         """The photos, with those that a chain of near-identical shots joins in one group."""
         thumbnails = _thumbnails(photos)
         group = np.arange(len(photos))
@@ -42,7 +42,7 @@ class Twins:
             for near in self._near(thumbnails[start : start + _ROWS_AT_ONCE], thumbnails):
                 if len(joined := np.unique(group[near])) > 1:
                     group[np.isin(group, joined)] = joined[0]
-        members: dict[int, list[Photo]] = {}
+        members: dict[int, list[LabelledPhoto]] = {}
         for number, photo in zip(group.tolist(), photos, strict=True):
             members.setdefault(number, []).append(photo)
         return list(members.values())
@@ -55,7 +55,7 @@ class Twins:
         return np.asarray(distances <= _NEAR * scale)
 
 
-def hold_out(photos: Sequence[Photo], photo_share: float, class_share: float, seed: int) -> Split:
+def hold_out(photos: Sequence[LabelledPhoto], photo_share: float, class_share: float, seed: int) -> HoldOutSplit:
     """Holds out about those shares. Near-identical shots in a class, and copies of a file anywhere, stay together."""
     classes = by_class(sorted(photos, key=lambda photo: photo.digest))
     if len(classes) < FEWEST_CLASSES:
@@ -64,9 +64,9 @@ def hold_out(photos: Sequence[Photo], photo_share: float, class_share: float, se
             f"{f'only {next(iter(classes))!r}' if classes else 'none'}. Give one subfolder of photos for each class."
         )
     if not (photo_share or class_share):
-        return Split([photo for members in classes.values() for photo in members], [], [])
+        return HoldOutSplit([photo for members in classes.values() for photo in members], [], [])
     rng = random.Random(seed)
-    twins = Twins(photos)
+    twins = NearDuplicates(photos)
     groups = {label: twins.groups(members) for label, members in classes.items()}
     labels = rng.sample(list(classes), len(classes))
     spare = 0
@@ -79,28 +79,28 @@ def hold_out(photos: Sequence[Photo], photo_share: float, class_share: float, se
     held = set(unseen)
     seen = [photo for label in classes if label not in novel for photo in classes[label] if photo not in held]
     digests = {photo.digest for photo in seen}
-    return Split(
+    return HoldOutSplit(
         seen,
         [photo for photo in unseen if photo.digest not in digests],
         [photo for label in sorted(novel) for photo in classes[label] if photo.digest not in digests],
     )
 
 
-def _some(groups: list[list[Photo]], share: float, rng: random.Random) -> list[Photo]:
+def _some(groups: list[list[LabelledPhoto]], share: float, rng: random.Random) -> list[LabelledPhoto]:
     """Whole groups that make up about `share` of the photos: at least one, and never the largest."""
     if not share:
         return []
     wanted = max(1, round(share * sum(map(len, groups))))
     candidates = rng.sample(groups, len(groups))
     candidates.remove(max(candidates, key=len))
-    taken: list[Photo] = []
+    taken: list[LabelledPhoto] = []
     for group in candidates:
         if len(taken) + len(group) <= wanted:
             taken += group
     return taken or min(candidates, key=len, default=[])
 
 
-def _thumbnails(photos: Sequence[Photo]) -> Floats:
+def _thumbnails(photos: Sequence[LabelledPhoto]) -> Floats:
     joined = np.frombuffer(b"".join(photo.thumbnail for photo in photos), np.uint8)
     return joined.reshape(len(photos), -1).astype(np.float32)
 

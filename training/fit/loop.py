@@ -15,9 +15,9 @@ from torch import Tensor, nn
 
 from newkind.errors import InvalidInput
 from newkind.training import workspace
-from newkind.training.batches import Batches, seed_of
-from newkind.training.features import widened
-from newkind.training.learner import Learner
+from newkind.training.data.batches import Batches, seed_of
+from newkind.training.fit.features import widened
+from newkind.training.fit.learner import Learner
 from newkind.training.progress import Progress
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
@@ -30,35 +30,35 @@ def fit(
     learner: Learner, batches: Batches, checkpoint: Path, shared: Path | None, loaders: int, progress: Progress
 ) -> None:
     """`shared` keeps the end of the cross-entropy stage, from which runs that differ only after it go on."""
-    settings, world = batches.settings, batches.world
+    settings, group = batches.settings, batches.group
     total = settings.total_steps(len(batches.photos))
     second_stage = math.floor(settings.rdi_start * total)
-    optimizer = _optimizer(learner.to(world.device).train())
-    peaks = [group["lr"] for group in optimizer.param_groups]
-    if shared and world.leads and shared.exists() and not checkpoint.exists():
+    optimizer = _optimizer(learner.to(group.device).train())
+    peaks = [parameters["lr"] for parameters in optimizer.param_groups]
+    if shared and group.leads and shared.exists() and not checkpoint.exists():
         workspace.save(safetensors.torch.load_file(shared), checkpoint)
-    world.spread(checkpoint)
+    group.spread(checkpoint)
     first = _restore(learner, optimizer, checkpoint) if checkpoint.exists() else 0
     if first:
         progress.say(f"Resuming after step {first:,} of {total:,}.")
-    network = nn.parallel.DistributedDataParallel(learner) if world.size > 1 else learner
-    dtype = world.dtype(settings.mixed_precision)
-    scaler = torch.GradScaler(world.device.type, enabled=dtype == torch.float16)
+    network = nn.parallel.DistributedDataParallel(learner) if group.size > 1 else learner
+    dtype = group.dtype(settings.mixed_precision)
+    scaler = torch.GradScaler(group.device.type, enabled=dtype == torch.float16)
 
     steps, saved = range(first, total), time.monotonic()
     with _interrupts_deferred() as interrupted:
         stream = zip(steps, batches.stream(steps, loaders), strict=True)
         for step, (inputs, labels) in progress.track(stream, "Training", len(steps)):
-            torch.manual_seed(seed_of(settings.seed, step, world.rank, 1))
+            torch.manual_seed(seed_of(settings.seed, step, group.rank, 1))
             if step == second_stage:
-                if shared and world.leads and not shared.exists():
+                if shared and group.leads and not shared.exists():
                     _save(learner, optimizer, step, shared)
                 learner.end_first_stage()
-            for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-                group["lr"] = peak * rate(step, total)
+            for parameters, peak in zip(optimizer.param_groups, peaks, strict=True):
+                parameters["lr"] = peak * rate(step, total)
             adds_losses = settings.adds_losses and step >= second_stage
-            with torch.autocast(world.device.type, dtype, enabled=dtype != torch.float32):
-                loss = network(widened(inputs, world.device), labels.to(world.device), adds_losses)
+            with torch.autocast(group.device.type, dtype, enabled=dtype != torch.float32):
+                loss = network(widened(inputs, group.device), labels.to(group.device), adds_losses)
             optimizer.zero_grad()
             scaler.scale(loss).backward()
             if settings.optimizer == "adamw":
@@ -67,19 +67,19 @@ def fit(
             scaler.step(optimizer)
             scaler.update()
 
-            diverged, stop = world.sum(torch.tensor([not loss.isfinite(), interrupted.is_set()]).long())
+            diverged, stop = group.sum(torch.tensor([not loss.isfinite(), interrupted.is_set()]).long())
             if diverged:
                 raise InvalidInput(f"The loss is not finite at step {step + 1}. Try a lower --learning-rate.")
-            if world.leads and (stop or step + 1 == total or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
+            if group.leads and (stop or step + 1 == total or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS):
                 _save(learner, optimizer, step + 1, checkpoint)
                 saved = time.monotonic()
             if stop:
                 progress.say(f"Stopped after step {step + 1:,} of {total:,}. The same command goes on from there.")
-                world.wait()
+                group.wait()
                 raise KeyboardInterrupt
     # Each process has seen its own share of the last batch, and all must embed as the leader's weights do.
     for statistic in learner.buffers():
-        statistic.copy_(world.sum(statistic * world.leads))
+        statistic.copy_(group.sum(statistic * group.leads))
     learner.eval()
 
 

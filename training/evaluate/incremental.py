@@ -13,50 +13,50 @@ from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.store import archive, vectors
-from newkind.training.analyses import Analyses, PatchCosines
-from newkind.training.measures import Embedded, Measures, Outcome
-from newkind.training.photos import Photo
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.evaluate.analyses import Analyses, PatchCosines
+from newkind.training.evaluate.measures import EmbeddedPhotos, Measures, Predictions
+from newkind.training.evaluate.protocol import IncrementalProtocol, SessionPlan, plan
 from newkind.training.progress import Progress
-from newkind.training.record import Record
-from newkind.training.sessions import Protocol, Sessions, plan
-from newkind.training.settings import Settings
-from newkind.training.workspace import Cache
+from newkind.training.record import TrainingRecord
+from newkind.training.settings import TrainingSettings
+from newkind.training.workspace import TensorCache
 
 
-class Session(Measures, frozen=True):
+class SessionScores(Measures, frozen=True):
     classes: int
     test_photos: int
 
 
-class Scores(BaseModel, frozen=True):
+class BundleScores(BaseModel, frozen=True):
     name: str
     extractor: str
     variant: str
-    training: Settings | None
-    sessions: list[Session]
+    training: TrainingSettings | None
+    sessions: list[SessionScores]
     """The first has the base classes alone."""
     average: Measures
     patch_cosines: PatchCosines | None
 
 
-class Results(BaseModel, frozen=True):
+class EvalResults(BaseModel, frozen=True):
     dataset: str
     head: Literal["served", "prototypes"]
     notes: list[str]
-    models: list[Scores]
+    models: list[BundleScores]
 
 
 @dataclass(frozen=True)
-class Details:
+class BundleDetails:
     """What the report draws of one bundle."""
 
-    last: Outcome
+    last: Predictions
     base_classes: int
     analyses: Analyses
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
+class EvalOptions:
     head: Literal["served", "prototypes"] = "served"
     device: str = "auto"
     precision: str = "float32"
@@ -66,12 +66,12 @@ class Options:
 
 
 def evaluate(
-    folder: Path, models: Sequence[str], protocol: Protocol, options: Options
-) -> tuple[Results, list[Details]]:
+    folder: Path, models: Sequence[str], protocol: IncrementalProtocol, options: EvalOptions
+) -> tuple[EvalResults, list[BundleDetails]]:
     """Each model is a bundle's folder or a stock name. All get the same sessions; details come with `analyse`."""
     progress = Progress()
     bundles = [_open(model) for model in models]
-    records = [Record.of(bundle) for bundle in bundles]
+    records = [TrainingRecord.of(bundle) for bundle in bundles]
     trained_on = frozenset().union(*(bundle.trained_on for bundle in bundles))
     sessions = plan(folder, protocol, next(filter(None, records), None), trained_on, progress)
     examples, test = sessions.after(len(sessions.taught) - 1)
@@ -83,10 +83,10 @@ def evaluate(
         analyses = None
         if options.analyse:
             analyses = Analyses.of(extractor, embedded, sessions, record.settings.rho if record else None, progress)
-            details.append(Details(outcomes[-1], len(sessions.base), analyses))
-        rows = [Session(**dict(o.measures), classes=len(o.labels), test_photos=len(o.truth)) for o in outcomes]
+            details.append(BundleDetails(outcomes[-1], len(sessions.base), analyses))
+        rows = [SessionScores(**dict(o.measures), classes=len(o.labels), test_photos=len(o.truth)) for o in outcomes]
         scores.append(
-            Scores(
+            BundleScores(
                 name=bundle.manifest.name,
                 extractor=bundle.identity,
                 variant=extractor.variant,
@@ -97,10 +97,10 @@ def evaluate(
             )
         )
     name = folder.resolve().name if protocol.dataset == "folder" else protocol.dataset
-    return Results(dataset=name, head=options.head, notes=sessions.notes, models=scores), details
+    return EvalResults(dataset=name, head=options.head, notes=sessions.notes, models=scores), details
 
 
-def run_sessions(embedded: Embedded, sessions: Sessions, *, plain: bool) -> list[Outcome]:
+def run_sessions(embedded: EmbeddedPhotos, sessions: SessionPlan, *, plain: bool) -> list[Predictions]:
     return [
         embedded.classify(*sessions.after(session), sessions.base, plain=plain)
         for session in range(len(sessions.taught))
@@ -113,9 +113,11 @@ def _open(model: str) -> Bundle:
     return Bundle.open(Path(model)).verify()
 
 
-def _embed(extractor: Extractor, photos: list[Photo], folder: Path | None, progress: Progress) -> Embedded:
+def _embed(
+    extractor: Extractor, photos: list[LabelledPhoto], folder: Path | None, progress: Progress
+) -> EmbeddedPhotos:
     bundle = extractor.bundle
-    cache = Cache(folder / bundle.identity / f"onnx-{extractor.variant}") if folder else None
+    cache = TensorCache(folder / bundle.identity / f"onnx-{extractor.variant}") if folder else None
     embeddings = _base_embeddings(bundle)
     missing = [photo for photo in photos if photo.digest not in embeddings]
     for photo in progress.track(missing, "Embedding", len(missing)):
@@ -126,7 +128,7 @@ def _embed(extractor: Extractor, photos: list[Photo], folder: Path | None, progr
         embeddings[photo.digest] = extractor.embed(pixels[None])[0]
         if cache is not None:
             cache[photo] = (torch.tensor(embeddings[photo.digest]),)
-    return Embedded(embeddings, extractor.references, bundle.trained_on)
+    return EmbeddedPhotos(embeddings, extractor.references, bundle.trained_on)
 
 
 def _base_embeddings(bundle: Bundle) -> dict[str, Floats]:

@@ -11,17 +11,18 @@ from torch import Tensor
 
 from newkind.errors import InvalidInput
 from newkind.model.arrays import Floats
-from newkind.training import backbones, loop
-from newkind.training.batches import Batches
-from newkind.training.features import Features
-from newkind.training.holdout import Split
-from newkind.training.learner import Learner
-from newkind.training.measures import Embedded
-from newkind.training.photos import Photo, by_class, subsample
+from newkind.training import backbones
+from newkind.training.data.batches import Batches
+from newkind.training.data.photos import LabelledPhoto, by_class, subsample
+from newkind.training.data.split import HoldOutSplit
+from newkind.training.distributed import ProcessGroup
+from newkind.training.evaluate.measures import EmbeddedPhotos
+from newkind.training.fit import loop
+from newkind.training.fit.features import Features
+from newkind.training.fit.learner import Learner
 from newkind.training.progress import Progress
-from newkind.training.settings import Settings
-from newkind.training.workspace import Cache
-from newkind.training.world import World
+from newkind.training.settings import TrainingSettings
+from newkind.training.workspace import TensorCache
 
 _PHOTOS_FOR_A_FIRST_WEIGHT = 16
 
@@ -30,44 +31,52 @@ class Trainer:
     """`work` is this run's own folder. `cache` is one that outlasts it, and that other runs may share."""
 
     def __init__(
-        self, settings: Settings, split: Split, work: Path, cache: Path | None, world: World, progress: Progress
+        self,
+        settings: TrainingSettings,
+        split: HoldOutSplit,
+        work: Path,
+        cache: Path | None,
+        group: ProcessGroup,
+        progress: Progress,
     ) -> None:
-        self._settings, self._split, self._world, self._progress = settings, split, world, progress
+        self._settings, self._split, self._group, self._progress = settings, split, group, progress
         torch.manual_seed(settings.seed)
-        self.backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(world.device)
+        self.backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(group.device)
         identity, depth = self.backbone.manifest().identity, self.backbone.depth
         key = _key(identity, settings.model_dump(), split)
-        if not world.agrees(key):
+        if not group.agrees(key):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
         kept = (cache or work) / identity
         self._checkpoint = work / f"checkpoint-{key}.safetensors"
         self._shared = (
             kept / f"first-stage-{_key(identity, settings.first_stage, split)}.safetensors" if cache else None
         )
-        self._untrained = Cache(kept / "untrained")
+        self._untrained = TensorCache(kept / "untrained")
         blocks = min(settings.blocks, depth) if self.backbone.source else depth
-        activations = Cache(kept / f"before-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
-        self._features = Features(self.backbone, blocks, activations, world, progress)
+        activations = (
+            TensorCache(kept / f"before-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
+        )
+        self._features = Features(self.backbone, blocks, activations, group, progress)
 
-    def untrained(self, photos: Sequence[Photo]) -> Embedded:
+    def untrained(self, photos: Sequence[LabelledPhoto]) -> EmbeddedPhotos:
         """To be called before `fit`."""
-        return Embedded(self._embed(photos, "Embedding, untrained", self._untrained), self._features.references())
+        return EmbeddedPhotos(self._embed(photos, "Embedding, untrained", self._untrained), self._features.references())
 
     def fit(self, loaders: int = 0) -> None:
         settings, seen, activations = self._settings, self._split.seen, self._features.activations
         self._features.fill_cache(seen)
         classes = {label: index for index, label in enumerate(by_class(seen))}
-        batches = Batches(seen, classes, self.backbone.preprocessing, activations, settings, self._world)
+        batches = Batches(seen, classes, self.backbone.preprocessing, activations, settings, self._group)
         start = self._first_weights(len(classes))
         learner = Learner(self.backbone, self._features.blocks, start, settings, cached=activations is not None)
         loop.fit(learner, batches, self._checkpoint, self._shared, loaders, self._progress)
 
-    def trained(self, photos: Sequence[Photo]) -> Embedded:
+    def trained(self, photos: Sequence[LabelledPhoto]) -> EmbeddedPhotos:
         """To be called after `fit`."""
         seen = {photo.digest for photo in self._split.seen}
-        return Embedded(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
+        return EmbeddedPhotos(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
 
-    def _embed(self, photos: Sequence[Photo], what: str, kept: Cache | None = None) -> dict[str, Floats]:
+    def _embed(self, photos: Sequence[LabelledPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
         self._features.fill_cache(photos)
         return self._features.embed(photos, what, kept)
 
@@ -82,7 +91,7 @@ class Trainer:
         return torch.stack([torch.stack(some).mean(dim=0)[:width] for some in rows])
 
 
-def _key(untrained: str, settings: dict[str, Any], split: Split) -> str:
+def _key(untrained: str, settings: dict[str, Any], split: HoldOutSplit) -> str:
     """Equal only for runs that take the same steps."""
     photos = [[(photo.label, photo.digest, photo.is_copy) for photo in part] for part in vars(split).values()]
     return hashlib.sha256(json.dumps([untrained, settings, photos]).encode()).hexdigest()[:16]

@@ -7,17 +7,17 @@ from pathlib import Path
 import pytest
 
 from newkind.errors import CannotStart
-from newkind.training.world import World
+from newkind.training.distributed import ProcessGroup
 from tests.servers import free_port
 
 MACHINE = """
 from pathlib import Path
-from newkind.training.world import World
+from newkind.training.distributed import ProcessGroup
 
-with World.join("cpu") as world:
-    world.spread(Path("checkpoint"))
-    world.spread(Path("stale"))
-    print(world.agrees("00ff"), world.agrees(f"0{world.rank}ff"))
+with ProcessGroup.join("cpu") as group:
+    group.spread(Path("checkpoint"))
+    group.spread(Path("stale"))
+    print(group.agrees("00ff"), group.agrees(f"0{group.rank}ff"))
 """
 
 
@@ -45,5 +45,5 @@ def test_machines_without_a_shared_disk_get_the_leaders_files_and_notice_a_diffe
 
 @pytest.mark.parametrize("device", ["cuda:99", "tpu"])
 def test_a_device_that_is_not_there_is_refused_with_advice(device: str) -> None:
-    with pytest.raises(CannotStart, match="Use --device"), World.join(device):
+    with pytest.raises(CannotStart, match="Use --device"), ProcessGroup.join(device):
         pass

@@ -8,11 +8,11 @@ from pydantic import BaseModel
 
 from newkind.model.arrays import Flags, Floats, Indices, Pixels, unit
 from newkind.model.extractor.extractor import Extractor
-from newkind.training import rdi
-from newkind.training.measures import Embedded, classes_of
-from newkind.training.photos import Photo, subsample
+from newkind.training.data.photos import LabelledPhoto, subsample
+from newkind.training.evaluate.measures import EmbeddedPhotos, classes_of
+from newkind.training.evaluate.protocol import SessionPlan
+from newkind.training.fit import rdi
 from newkind.training.progress import Progress
-from newkind.training.sessions import Sessions
 
 _CLASSES_SHOWN = 5
 _PHOTOS_A_CLASS = 12
@@ -29,7 +29,7 @@ class PatchCosines(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Look:
+class PatchView:
     """One test photo, with an (h, w) map of p values."""
 
     label: str
@@ -51,14 +51,19 @@ class Look:
 
 @dataclass(frozen=True)
 class Analyses:
-    looks: list[Look]
+    looks: list[PatchView]
     within: Floats
     """Cosine distances between test photos of one base class."""
     between: Floats
 
     @classmethod
     def of(
-        cls, extractor: Extractor, embedded: Embedded, sessions: Sessions, rho: float | None, progress: Progress
+        cls,
+        extractor: Extractor,
+        embedded: EmbeddedPhotos,
+        sessions: SessionPlan,
+        rho: float | None,
+        progress: Progress,
     ) -> "Analyses":
         examples, test = sessions.after(len(sessions.taught) - 1)
         labels, evidence = embedded.evidence(examples)
@@ -96,7 +101,9 @@ def distances(embeddings: Floats, classes: Indices) -> tuple[Floats, Floats]:
     return apart[same], apart[~same]
 
 
-def _look(extractor: Extractor, photo: Photo, means: Floats, own: int, novel: bool, rho: float | None) -> Look:
+def _look(
+    extractor: Extractor, photo: LabelledPhoto, means: Floats, own: int, novel: bool, rho: float | None
+) -> PatchView:
     pixels = extractor.bundle.manifest.preprocessing.pixels(photo.load(), photo.box)
     embeddings, maps = extractor.embed_with_patches(pixels[None])
     width = maps.shape[-1]
@@ -105,7 +112,7 @@ def _look(extractor: Extractor, photo: Photo, means: Floats, own: int, novel: bo
     with_dummy = torch.tensor(np.pad(prototypes, ((0, 1), (0, 0))))
     mask = rdi.relevant_patches(torch.tensor(embedding[None]), patches, with_dummy, rho)
     cosines = unit(maps[0]) @ prototypes.T
-    return Look(
+    return PatchView(
         label=photo.label,
         novel=novel,
         pixels=pixels,

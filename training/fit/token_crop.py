@@ -21,7 +21,7 @@ def window(photos: int, grid: tuple[int, int], share: float) -> Tensor:
     return distances.argsort(dim=1)[:, : max(2, round(share * len(places)))]
 
 
-def glimpse(backbone: Transformer, tokens: Tensor, share: float) -> Tensor:
+def crop_tokens(backbone: Transformer, tokens: Tensor, share: float) -> Tensor:
     """Of (n, 1 + h·w, p) tokens, the class token and a window's patches."""
     kept = window(len(tokens), backbone.patcher.grid_size, share).to(tokens.device)
     return torch.cat([tokens[:, :1], tokens.take_along_dim(1 + kept[..., None], dim=1)], dim=1)

@@ -13,10 +13,10 @@ from newkind.limits import MB
 from newkind.model.arrays import Floats
 from newkind.model.extractor import blank_frames
 from newkind.training.backbones import Activations, Backbone
-from newkind.training.photos import Photo
+from newkind.training.data.photos import LabelledPhoto
+from newkind.training.distributed import ProcessGroup
 from newkind.training.progress import Progress
-from newkind.training.workspace import Cache
-from newkind.training.world import World
+from newkind.training.workspace import TensorCache
 
 _BATCH = 64
 _PIXELS_AT_ONCE = 4 * 224**2
@@ -29,38 +29,38 @@ class Features:
 
     backbone: Backbone
     blocks: int
-    activations: Cache | None
-    world: World
+    activations: TensorCache | None
+    group: ProcessGroup
     progress: Progress
 
     @torch.no_grad()
-    def fill_cache(self, photos: Sequence[Photo]) -> None:
+    def fill_cache(self, photos: Sequence[LabelledPhoto]) -> None:
         """Each machine fills its own, and its processes share the work."""
         if self.activations is None:
             return
         mine = [
-            photo for photo in photos[self.world.local_rank :: self.world.local_size] if photo not in self.activations
+            photo for photo in photos[self.group.local_rank :: self.group.local_size] if photo not in self.activations
         ]
         for number, photo in enumerate(self.progress.track(mine, "Caching activations", len(mine))):
             rows = tuple(row.half() if row.is_floating_point() else row for (row,) in self._front([photo]))
             self.activations[photo] = rows
             if number == 0:
-                self._check_room(self.activations, sum(row.nbytes for row in rows) * len(mine) * self.world.local_size)
-        self.world.wait()
+                self._check_room(self.activations, sum(row.nbytes for row in rows) * len(mine) * self.group.local_size)
+        self.group.wait()
 
     @torch.no_grad()
-    def embed(self, photos: Sequence[Photo], what: str, kept: Cache | None = None) -> dict[str, Floats]:
+    def embed(self, photos: Sequence[LabelledPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
         """Embeddings by digest, from the weights as they are now. The processes share the work."""
         self.backbone.eval()
         embeddings = torch.zeros(len(photos), self.backbone.dimension)
         mine = []
-        for index in range(self.world.rank, len(photos), self.world.size):
+        for index in range(self.group.rank, len(photos), self.group.size):
             if kept is not None and photos[index] in kept:
                 (embeddings[index],) = kept[photos[index]]
             else:
                 mine.append(index)
         fitting = max(1, _PIXELS_AT_ONCE // self.backbone.preprocessing.size**2)
-        size = _BATCH if self.world.device.type == "cuda" else min(_BATCH, fitting)
+        size = _BATCH if self.group.device.type == "cuda" else min(_BATCH, fitting)
         for start in self.progress.track(range(len(mine)), what, len(mine)):
             if start % size:
                 continue
@@ -70,26 +70,26 @@ class Features:
             if kept is not None:
                 for index in batch:
                     kept[photos[index]] = (embeddings[index].clone(),)
-        return dict(zip((photo.digest for photo in photos), self.world.sum(embeddings).numpy(), strict=True))
+        return dict(zip((photo.digest for photo in photos), self.group.sum(embeddings).numpy(), strict=True))
 
     @torch.no_grad()
     def references(self) -> Floats:
         """The embeddings of the pictures that the head measures "unrelated" by."""
-        pictures = torch.tensor(blank_frames.pictures(self.backbone.preprocessing.size), device=self.world.device)
+        pictures = torch.tensor(blank_frames.pictures(self.backbone.preprocessing.size), device=self.group.device)
         return torch.cat([self.backbone.eval()(some)[0] for some in pictures.split(4)]).cpu().numpy()
 
-    def _activations(self, photos: list[Photo]) -> Activations:
+    def _activations(self, photos: list[LabelledPhoto]) -> Activations:
         if self.activations is None:
             return self._front(photos)
         columns = zip(*(self.activations[photo] for photo in photos), strict=True)
-        return widened([torch.stack(column) for column in columns], self.world.device)
+        return widened([torch.stack(column) for column in columns], self.group.device)
 
-    def _front(self, photos: list[Photo]) -> Activations:
+    def _front(self, photos: list[LabelledPhoto]) -> Activations:
         pixels = np.stack([self.backbone.preprocessing.pixels(photo.load(), photo.box) for photo in photos])
-        return self.backbone.front(torch.from_numpy(pixels).to(self.world.device), self.blocks)
+        return self.backbone.front(torch.from_numpy(pixels).to(self.group.device), self.blocks)
 
     @staticmethod
-    def _check_room(cache: Cache, needed: int) -> None:
+    def _check_room(cache: TensorCache, needed: int) -> None:
         if needed > (free := shutil.disk_usage(cache.folder).free):
             raise CannotStart(
                 f"The activations need {needed // MB:,} MB in {cache.folder}, which has {free // MB:,} MB free. "

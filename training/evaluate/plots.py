@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.manifold import TSNE
 
-from newkind.training.analyses import Analyses, Look
-from newkind.training.incremental import Details, Scores
+from newkind.training.evaluate.analyses import Analyses, PatchView
+from newkind.training.evaluate.incremental import BundleDetails, BundleScores
 
 _WIDTH = 11
 _CURVES = {
@@ -22,7 +22,7 @@ _PHOTOS_OF_A_KIND = 4
 _NAMED_CLASSES = 100
 
 
-def session_curves(models: Sequence[Scores]) -> Figure:
+def session_curves(models: Sequence[BundleScores]) -> Figure:
     figure = Figure((_WIDTH, 5.6), layout="constrained")
     *panels, legend = figure.subplots(2, 3).flat
     for axes, (measure, title) in zip(panels, _CURVES.items(), strict=True):
@@ -38,7 +38,7 @@ def session_curves(models: Sequence[Scores]) -> Figure:
     return figure
 
 
-def confusion_matrix(details: Details) -> Figure:
+def confusion_matrix(details: BundleDetails) -> Figure:
     outcome, count = details.last, len(details.last.labels)
     counts = np.zeros((count, count))
     np.add.at(counts, (outcome.truth, outcome.predicted), 1)
@@ -78,7 +78,7 @@ def heat_maps(analyses: Analyses) -> Figure:
     return figure
 
 
-def feature_map(looks: Sequence[Look]) -> Figure:
+def feature_map(looks: Sequence[PatchView]) -> Figure:
     """t-SNE of the embeddings, and of the ALI features of the base photos."""
     dummies = [look.irrelevant for look in looks if not look.novel and look.irrelevant.any()]
     features = np.stack([look.embedding for look in looks] + dummies)
