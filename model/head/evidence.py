@@ -55,6 +55,19 @@ class Evidence:
         )
 
 
+@dataclass(frozen=True)
+class Nearby:
+    """The few stored photos nearest to the one being answered, out of all that the collection holds.
+
+    They make a correction work although the evidence holds only a sample. They may be in the sample too.
+    """
+
+    embeddings: Floats
+    """(k, d)"""
+    classes: Indices
+    """(k,): -1 for "none of these"."""
+
+
 def members(classes: Indices) -> list[Indices]:
     """The ascending positions of each class that occurs in (n,) `classes`, lowest class first."""
     order = np.argsort(classes, kind="stable")

@@ -9,13 +9,14 @@ import numpy as np
 from newkind.model.arrays import Floats, Indices, dots, unit
 from newkind.model.head import twins
 from newkind.model.head.calibration import fit_sharpness, probabilities
-from newkind.model.head.evidence import NEGATIVES, SAMPLE, TINY, Evidence
+from newkind.model.head.evidence import NEGATIVES, SAMPLE, TINY, Evidence, Nearby
 from newkind.model.head.holdout import hold_out
 from newkind.model.head.negatives import Negatives
 from newkind.model.head.unknown import Gate, is_adrift, is_blank
 from newkind.model.head.whitening import Spread, Whitening, discounts
+from newkind.schemas import Reason
 
-__all__ = ["NEGATIVES", "SAMPLE", "Answer", "Evidence", "Head"]
+__all__ = ["NEGATIVES", "SAMPLE", "Answer", "Evidence", "Head", "Nearby"]
 
 _RECALL = 0.25
 """An example decides by itself when a photo is nearer to it than this share of the way to the best prototype."""
@@ -38,7 +39,12 @@ class Answer:
     confidences: Floats
     similarities: Floats
     """The plain cosine to each class's mean."""
-    known: bool
+    reason: Reason | None
+    """Why the photo is unknown."""
+
+    @property
+    def known(self) -> bool:
+        return self.reason is None
 
 
 @dataclass(frozen=True)
@@ -93,13 +99,24 @@ class Head:
         return recalled
 
     def answer(
-        self, embedding: Floats, *, top_k: int, allowed: Indices | None = None, answer_rate: float = 0.95
+        self,
+        embedding: Floats,
+        *,
+        top_k: int,
+        allowed: Indices | None = None,
+        answer_rate: float = 0.95,
+        nearby: Nearby | None = None,
     ) -> Answer:
         """For one (d,) embedding, among the `allowed` classes (at least one) if those are given.
 
         `answer_rate`, from 0.5 to 1, is the share of photos of taught classes that should be known.
         """
         evidence, distances = self.evidence, self.distances(embedding[None])[0]
+        repeated = None
+        if nearby and len(nearby.classes) and (nearby.embeddings @ embedding).max() > 1 - _SAME_PHOTO * self.radius:
+            repeated = int(nearby.classes[(nearby.embeddings @ embedding).argmax()])
+            if repeated >= 0:
+                distances[repeated] = TINY
         among = np.arange(len(distances)) if allowed is None else np.unique(allowed)
         best = _nearest(distances, among, top_k)
         first = int(best[0])
@@ -111,7 +128,7 @@ class Head:
 
         mean, count = evidence.means[first], float(self.distinct[first])
         examples = evidence.sample[evidence.sample_classes == first]
-        if np.any(examples @ embedding > 1 - _SAME_PHOTO * self.radius):
+        if repeated == first or np.any(examples @ embedding > 1 - _SAME_PHOTO * self.radius):
             excess = -math.inf
         elif is_blank(embedding, mean, evidence.references, self.radius):
             excess = math.inf
@@ -122,9 +139,20 @@ class Head:
                 excess = max(excess, _ADRIFT_EXCESS)
         pull = self.negatives.pull(embedding, mean, count, examples)
 
-        known = answer_rate >= 1 or (excess <= NormalDist().inv_cdf(answer_rate) and inside >= outside and pull <= 1)
+        if repeated is not None:
+            pull = 0 if repeated >= 0 else 10
+
+        reason: Reason | None = None
+        if answer_rate >= 1:
+            pass
+        elif pull > 1:
+            reason = "none_of_these"
+        elif inside < outside:
+            reason = "excluded"
+        elif excess > NormalDist().inv_cdf(answer_rate):
+            reason = "blank" if excess == math.inf else "far"
         belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess) / (1 + pull**_NEGATIVE_SHARPNESS)
-        return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, bool(known))
+        return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, reason)
 
 
 def _nearest(distances: Floats, among: Indices, count: int) -> Indices:
