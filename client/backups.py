@@ -1,61 +1,83 @@
 """Exporting and importing a collection."""
 
 import os
-import re
 import tempfile
-from collections.abc import Callable
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from newkind import schemas
-from newkind.client import curation
-from newkind.client.exchange import Session, Steps, segment
-from newkind.errors import Conflict, NotFound
-
-_UNSAFE = re.compile(r'[<>:"/\\|?*]|^\.|[. ]$')
-_NAME_BYTES = 200
+from newkind.client.api import segment
+from newkind.client.curation import Curation
+from newkind.errors import Conflict, NotFound, Unavailable
+from newkind.folders import folder_names
 
 
-def export(session: Session, path: str | os.PathLike[str]) -> Steps[None]:
-    """Writes the collection to an archive. What was at `path` is replaced only once the archive is whole."""
+class Backups(Curation):
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes the collection to an archive. What was at `path` is replaced only once the archive is whole."""
+        with replacing(path) as archive:
+            self._api.send("GET", "/v1/export", download=archive)
+            if not _is_whole(archive):  # A proxy can end a stream that broke off as if it were complete.
+                raise Unavailable(f"The export from {self._api.url} is cut off or damaged, so {path} was not written.")
+
+    def import_(self, path: str | os.PathLike[str], *, replace: bool = False) -> schemas.Imported:
+        """Fills this client's collection from an archive. One that holds examples raises Conflict, unless `replace`."""
+        return self._api.fetch(
+            schemas.Imported, "POST", "/v1/import", params={"replace": replace}, upload=Path(path), repeatable=False
+        )
+
+    def export_folders(
+        self, root: str | os.PathLike[str], *, progress: Callable[[int], object] | None = None
+    ) -> dict[str, Path]:
+        """Writes each class's stored photos to a folder of its own in `root`, and returns the folders by label.
+
+        The folders appear only at the end. If some examples have no stored photo, the rest are written and Conflict
+        is raised. `progress` is called with the number of photos done so far.
+        """
+        root = Path(root)
+        if root.exists() and (root.is_file() or any(root.iterdir())):
+            raise Conflict(f"{root} is not an empty folder. Choose another.")
+        classes = self.classes()
+        listed = {entry.label: self.examples(entry.id) for entry in classes}
+        if any(len(listed[entry.label]) < entry.examples for entry in classes):
+            raise Conflict("The collection changed while its examples were listed. Export it again.")
+        names, done, absent = folder_names(listed), 0, 0
+        root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".newkind-", dir=root) as scratch:
+            for label, examples in listed.items():
+                (folder := Path(scratch, names[label])).mkdir()
+                for example in examples:
+                    try:
+                        (folder / f"{segment(example.id)}.jpg").write_bytes(self.example_photo(example.id))
+                    except NotFound:
+                        absent += 1
+                    done += 1
+                    if progress:
+                        progress(done)
+            folders = {label: Path(scratch, name).rename(root / name) for label, name in names.items()}
+        if absent:
+            raise Conflict(
+                f"{root} is incomplete: {absent} of {done} examples were deleted meanwhile or have no stored photo. "
+                "Only an archive keeps examples without photos."
+            )
+        return folders
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` once the block has ended well and the file is on disk."""
     with tempfile.TemporaryDirectory(prefix=".newkind-", dir=Path(path).absolute().parent) as scratch:
-        yield from session.send("GET", "/v1/export", download=Path(scratch, "export"))
-        Path(scratch, "export").replace(path)
+        yield (written := Path(scratch, "partial"))
+        with written.open("r+b") as file:
+            os.fsync(file.fileno())
+        written.replace(path)
 
 
-def import_(session: Session, path: str | os.PathLike[str], *, replace: bool = False) -> Steps[schemas.Imported]:
-    """Fills this client's collection from an archive. One that holds examples raises Conflict, unless `replace`."""
-    options = {"params": {"replace": replace}, "upload": Path(path), "repeatable": False}
-    return (yield from session.fetch(schemas.Imported, "POST", "/v1/import", **options))
-
-
-def export_folders(
-    session: Session, root: str | os.PathLike[str], *, progress: Callable[[int], object] | None = None
-) -> Steps[dict[str, Path]]:
-    """Writes each class's stored photos to a folder of its own in `root`, and returns the folders by label.
-
-    `progress` is called with the number of photos done so far.
-    """
-    if Path(root).exists() and (Path(root).is_file() or any(Path(root).iterdir())):
-        raise Conflict(f"{root} is not an empty folder. Choose another.")
-    classes = yield from curation.classes(session)
-    taken, folders, done, absent = {entry.label.casefold() for entry in classes}, {}, 0, 0
-    for entry in classes:
-        name = _UNSAFE.sub("_", entry.label.encode()[:_NAME_BYTES].decode(errors="ignore"))
-        if name != entry.label and name.casefold() in taken:
-            name = f"{name} {entry.id}"
-        taken.add(name.casefold())
-        folder = folders[entry.label] = Path(root, name)
-        folder.mkdir(parents=True)
-        for example in (yield from curation.examples(session, entry.id)):
-            try:
-                (folder / f"{segment(example.id)}.jpg").write_bytes(
-                    (yield from curation.example_photo(session, example.id))
-                )
-            except NotFound:
-                absent += 1
-            done += 1
-            if progress:
-                progress(done)
-    if absent:
-        raise Conflict(f"{absent} of {done} examples have no stored photo. Only an archive keeps those.")
-    return folders
+def _is_whole(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return "newkind.json" in archive.namelist() and archive.testzip() is None
+    except (zipfile.BadZipFile, EOFError):
+        return False

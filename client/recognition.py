@@ -1,127 +1,296 @@
-"""Teaching and classifying."""
+"""Teaching, classifying and embedding, the same for a server's collection and for one in this process."""
 
-import json
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
 
 from newkind import limits
-from newkind.client.exchange import Session, Steps
-from newkind.client.photos import File, Photo, batches, read, several
-from newkind.errors import BadImage, InvalidInput, NewkindError, TooLarge
-from newkind.labels import clean_label
-from newkind.schemas import Box, Failure, Result, Results, Taught
+from newkind.boxes import Edges
+from newkind.client import values
+from newkind.client.photos import PhotoFile, PhotoLike, PhotosLike, batches, is_folder, read, regions, several, title
+from newkind.client.results import ResultList, Subject
+from newkind.client.values import BoxesLike, BoxLike, LabelLike
+from newkind.errors import BadImage, Conflict, InvalidInput, NewkindError, TooLarge
+from newkind.schemas import (
+    AnswerRate,
+    Embeddings,
+    Failure,
+    Metadata,
+    Result,
+    SimilarExample,
+    Taught,
+    TopK,
+    describe,
+)
 
-_CLASSIFIED_AT_ONCE = 16
+T = TypeVar("T")
+OnProgress: TypeAlias = Callable[[int], object]
 
-
-def teach(
-    session: Session,
-    label: str,
-    photos: Photo | Iterable[Photo],
-    *,
-    metadata: dict[str, Any] | None = None,
-    boxes: Sequence[Box | None] | None = None,
-) -> Steps[Taught]:
-    """Creates the class or adds to it. `boxes` has a (left, top, right, bottom) in fractions, or None, for each photo.
-
-    It is all or nothing up to 256 photos and 256 MB. More go in several such requests, and can be sent again safely.
-    """
-    fields = {"label": clean_label(label)} | ({} if metadata is None else {"metadata": json.dumps(metadata)})
-    return (yield from _teach(session, "/v1/classes", fields, several(photos), boxes))
-
-
-def teach_none_of_these(
-    session: Session, photos: Photo | Iterable[Photo], *, boxes: Sequence[Box | None] | None = None
-) -> Steps[Taught]:
-    """Teaches photos that belong to no class, so that their like is answered as unknown."""
-    return (yield from _teach(session, "/v1/none-of-these", {}, several(photos), boxes))
+_PHOTOS_AT_ONCE = 16
 
 
-def classify(
-    session: Session,
-    photo: Photo,
-    *,
-    top_k: int = 3,
-    box: Box | None = None,
-    only: Sequence[str] | None = None,
-    answer_rate: float | None = None,
-    explain: bool = False,
-) -> Steps[Result]:
-    """The result's `label` is None for "unknown". `only` limits the answer to some labels."""
-    (result,) = yield from classify_many(
-        session, [photo], top_k=top_k, box=box, only=only, answer_rate=answer_rate, explain=explain
-    )
-    if isinstance(result, NewkindError):
-        raise result
-    return result
+class ClassifyOptions(BaseModel, frozen=True):
+    top_k: TopK = 3
+    only: list[str] | None = Field(None, min_length=1)
+    answer_rate: AnswerRate | None = None
+    explain: bool = False
+    inbox: bool = True
 
-
-def classify_many(
-    session: Session,
-    photos: Iterable[Photo],
-    *,
-    top_k: int = 3,
-    box: Box | None = None,
-    only: Sequence[str] | None = None,
-    answer_rate: float | None = None,
-    explain: bool = False,
-    progress: Callable[[int], object] | None = None,
-) -> Steps[list[Result | NewkindError]]:
-    """One entry for each photo, in order: its result, or the error of a photo that cannot be read.
-
-    `progress` is called with the number of photos done so far.
-    """
-    if only is not None and not only:
-        raise InvalidInput("`only` is empty. Name at least one label, or leave it out.")
-    params = {"top_k": top_k, "box": box and _text(box), "answer_rate": answer_rate, "explain": explain}
-    params["only"] = only if only is None or isinstance(only, str) else list(only)  # type: ignore[assignment]
-    listed = several(photos)
-    results: dict[int, Result | NewkindError] = {}
-    waiting: list[int] = []
-
-    def readable() -> Iterable[File]:
-        for place, photo in enumerate(listed):
-            try:
-                file = read(photo, place + 1)
-            except (BadImage, TooLarge) as error:
-                results[place] = error
-            else:
-                waiting.append(place)
-                yield file
-
-    for batch in batches(readable(), _CLASSIFIED_AT_ONCE):
+    @classmethod
+    def of(cls, **options: Any) -> "ClassifyOptions":
         try:
-            reply = yield from session.fetch(Results, "POST", "/v1/classify", params=params, files=_form(batch))
-            entries = reply.results
-        except (BadImage, TooLarge) as error:  # A lone photo's fault comes as the reply's status.
-            entries = [Failure.of(error)] * len(batch)
-        for entry in entries:
-            results[waiting.pop(0)] = entry.exception() if isinstance(entry, Failure) else entry
+            return cls(**options)
+        except ValidationError as error:
+            raise InvalidInput(describe(error)) from None
+
+
+class Recognition(ABC):
+    """Takes photos, labels and boxes as people have them, and hands its subclass clean ones, a request's worth a time.
+
+    A photo is a path, bytes, a binary file, a data URI, a PIL image, an array or a tensor. Where several are taken,
+    so is a folder. A box is (left, top, right, bottom), as fractions of the upright photo.
+    """
+
+    @abstractmethod
+    def _teach(self, label: str | None, files: list[PhotoFile], metadata: Metadata | None, move: bool) -> Taught:
+        """All or nothing. A label of None means "none of these"."""
+
+    @abstractmethod
+    def _classify(self, files: list[PhotoFile], options: ClassifyOptions) -> Sequence[Result | Failure]:
+        """An entry for each box. For a lone file that is bad, it may raise BadImage or TooLarge instead."""
+
+    @abstractmethod
+    def _embed(self, files: list[PhotoFile]) -> Embeddings:
+        """A row for each box, all or nothing."""
+
+    @abstractmethod
+    def _similar(self, file: PhotoFile, top_k: int) -> list[SimilarExample]:
+        """The file has one box, or None."""
+
+    @abstractmethod
+    def _group(self, embeddings: list[list[float]]) -> list[list[int]]:
+        """The places of the rows that look alike, the largest group first."""
+
+    def teach(
+        self,
+        label: LabelLike,
+        photos: PhotosLike,
+        *,
+        metadata: Mapping[Any, Any] | None = None,
+        boxes: BoxesLike | None = None,
+        move: bool = False,
+        bgr: bool = False,
+    ) -> Taught:
+        """Creates the class or adds to it. A photo that it holds already counts once.
+
+        `metadata` comes back with the class's answers. `boxes` has a box, a list of boxes or None for each photo, and
+        each box becomes an example. `move` takes a photo away from any other label that has it. `bgr` says that
+        arrays are in OpenCV's order.
+
+        It is all or nothing up to 256 examples and 256 MB. More go in several such steps, and can be sent again safely.
+        """
+        return self._teach_all(values.label(label), photos, values.metadata(metadata), boxes, move, bgr)
+
+    def teach_none_of_these(
+        self, photos: PhotosLike, *, boxes: BoxesLike | None = None, move: bool = False, bgr: bool = False
+    ) -> Taught:
+        """Teaches photos that belong to no class, so that their like is answered as unknown. Options as in `teach`."""
+        return self._teach_all(None, photos, None, boxes, move, bgr)
+
+    def classify(
+        self,
+        photo: PhotoLike,
+        *,
+        top_k: int = 3,
+        box: BoxLike | None = None,
+        only: LabelLike | Iterable[LabelLike] | None = None,
+        answer_rate: float | None = None,
+        explain: bool = False,
+        inbox: bool = True,
+        bgr: bool = False,
+    ) -> Result:
+        """Says what the photo, or its `box`, shows. The result's `label` is None for "unknown".
+
+        `top_k` is the number of candidates, and `only` limits the answer to some labels. `answer_rate` stands in for
+        the collection's. `explain` adds the nearest examples and a heat map. `inbox=False` keeps the photo out of the
+        inbox. `bgr` says that an array is in OpenCV's order.
+        """
+        if is_folder(photo):
+            raise InvalidInput(f"{title(photo, 1)} is a folder. For several photos, call classify_many.")
+        (result,) = self.classify_many(
+            [photo], top_k=top_k, box=box, only=only, answer_rate=answer_rate, explain=explain, inbox=inbox, bgr=bgr
+        )
+        if isinstance(result, NewkindError):
+            raise result
+        return result
+
+    def classify_many(
+        self,
+        photos: PhotosLike,
+        *,
+        top_k: int = 3,
+        box: BoxLike | None = None,
+        boxes: BoxesLike | None = None,
+        only: LabelLike | Iterable[LabelLike] | None = None,
+        answer_rate: float | None = None,
+        explain: bool = False,
+        inbox: bool = True,
+        bgr: bool = False,
+        progress: OnProgress | None = None,
+    ) -> ResultList:
+        """A list with an entry for each photo or box, in order: its result, or the error of a photo that is bad.
+
+        `box` is one for all photos. `boxes` has a box, a list of boxes or None for each, or is the list of a lone
+        photo's boxes. `progress` is called with the number of entries done so far. The rest is as in `classify`.
+
+        For a table: `pandas.DataFrame(results.rows())`.
+        """
+        if box is not None and boxes is not None:
+            raise InvalidInput("Give either `box`, for all photos, or `boxes`, for each.")
+        allowed = None if only is None else values.labels(only)
+        if allowed == []:
+            raise InvalidInput("`only` is empty. Name at least one label, or leave it out.")
+        options = ClassifyOptions.of(top_k=top_k, only=allowed, answer_rate=answer_rate, explain=explain, inbox=inbox)
+
+        def classify(batch: list[PhotoFile]) -> list[Result | NewkindError]:
+            return [each.exception() if isinstance(each, Failure) else each for each in self._classify(batch, options)]
+
+        framed = _framed(photos, boxes if box is None else values.box(box))
+        subjects = [Subject(title(photo, n), box) for n, (photo, boxes) in enumerate(framed, 1) for box in boxes]
+        return ResultList(_each(classify, framed, bgr, progress), subjects)
+
+    def embed(
+        self,
+        photos: PhotosLike,
+        *,
+        boxes: BoxesLike | None = None,
+        bgr: bool = False,
+        progress: OnProgress | None = None,
+    ) -> list[list[float]]:
+        """A row of unit length for each photo or box, in order. `numpy.asarray` takes it. A bad photo raises.
+
+        The rows come from the collection's extractor. Options are as in `classify_many`.
+        """
+        embed, rows = self._steady_embed(), list[list[float]]()
+        for batch in batches(_files(_framed(photos, boxes), bgr), _PHOTOS_AT_ONCE):
+            rows += embed(batch)
+            if progress:
+                progress(len(rows))
+        return rows
+
+    def similar(
+        self, photo: PhotoLike, *, top_k: int = 10, box: BoxLike | None = None, bgr: bool = False
+    ) -> list[SimilarExample]:
+        """The `top_k` examples of the whole collection that are most like the photo, the nearest first."""
+        file = replace(read(photo, bgr=bgr), boxes=(None if box is None else values.box(box),))
+        return self._similar(file, ClassifyOptions.of(top_k=top_k).top_k)
+
+    def group(
+        self,
+        photos: PhotosLike,
+        *,
+        bgr: bool = False,
+        on_bad: Callable[[NewkindError], object] | None = None,
+        progress: OnProgress | None = None,
+    ) -> list[list[Any]]:
+        """Proposes classes: sorts up to 5,000 photos into groups that look alike, the largest first. Stores nothing.
+
+        A group is a list of the photos as they were given, ready for `teach`. A bad photo raises, unless there is an
+        `on_bad` to call with its error: then it is left out.
+        """
+        framed = _framed(photos, None)
+        if len(framed) > limits.GROUPED_PHOTOS:
+            raise TooLarge(f"These are {len(framed):,} photos; {limits.GROUPED_PHOTOS:,} can be grouped at a time.")
+        kept, rows = [], []
+        for (photo, _), row in zip(framed, _each(self._steady_embed(), framed, bgr, progress), strict=True):
+            if not isinstance(row, NewkindError):
+                kept.append(photo)
+                rows.append(row)
+            elif on_bad:
+                on_bad(row)
+            else:
+                raise row
+        return [[kept[place] for place in group] for group in self._group(rows)] if rows else []
+
+    def _teach_all(
+        self,
+        label: str | None,
+        photos: PhotosLike,
+        metadata: Metadata | None,
+        boxes: BoxesLike | None,
+        move: bool,
+        bgr: bool,
+    ) -> Taught:
+        files = _files(_framed(photos, boxes), bgr)
+        steps = [self._teach(label, batch, metadata, move) for batch in batches(files, limits.PHOTOS_PER_REQUEST)]
+        if not steps:
+            raise InvalidInput("There is no photo to teach. Give one or more.")
+        totals = {
+            "example_ids": [each for step in steps for each in step.example_ids],
+            "added": sum(step.added for step in steps),
+            "warnings": [each for step in steps for each in step.warnings],
+        }
+        return steps[-1].model_copy(update=totals)
+
+    def _steady_embed(self) -> Callable[[list[PhotoFile]], list[list[float]]]:
+        """Embeds batch after batch, and never mixes the rows of two extractors."""
+        extractors = set[str]()
+
+        def embed(batch: list[PhotoFile]) -> list[list[float]]:
+            reply = self._embed(batch)
+            extractors.add(reply.extractor)
+            if len(extractors) > 1:
+                raise Conflict("The collection changed its extractor while the photos were embedded. Try again.")
+            return reply.embeddings
+
+        return embed
+
+
+_Framed: TypeAlias = list[tuple[PhotoLike, list[Edges | None]]]
+
+
+def _framed(photos: PhotosLike, boxes: BoxesLike | None) -> _Framed:
+    listed = several(photos)
+    return list(zip(listed, values.boxes(boxes, len(listed)), strict=True))
+
+
+def _files(framed: _Framed, bgr: bool) -> Iterator[PhotoFile]:
+    for place, (photo, boxes) in enumerate(framed, 1):
+        yield replace(read(photo, place, bgr=bgr), boxes=tuple(boxes))
+
+
+def _each(
+    work: Callable[[list[PhotoFile]], Sequence[T]], framed: _Framed, bgr: bool, progress: OnProgress | None
+) -> list[T | NewkindError]:
+    """What `work` makes of each box, with a bad photo's error in the place of each of its boxes."""
+    unread: dict[int, NewkindError] = {}
+
+    def readable() -> Iterator[PhotoFile]:
+        entry = 0
+        for place, (photo, boxes) in enumerate(framed, 1):
+            try:
+                file = read(photo, place, bgr=bgr)
+            except (BadImage, TooLarge) as error:
+                unread.update(dict.fromkeys(range(entry, entry + len(boxes)), error))
+            else:
+                yield replace(file, boxes=tuple(boxes))
+            entry += len(boxes)
+
+    def attempt(batch: list[PhotoFile]) -> Sequence[T | NewkindError]:
+        try:
+            return work(batch)
+        except (BadImage, TooLarge) as error:  # One file spoilt the batch, or together they passed a limit.
+            if len(batch) == 1:
+                return [error] * regions(batch)
+            return [*attempt(batch[: len(batch) // 2]), *attempt(batch[len(batch) // 2 :])]
+
+    done: list[T | NewkindError] = []
+    for batch in batches(readable(), _PHOTOS_AT_ONCE):
+        done += attempt(batch)
         if progress:
-            progress(len(results))
-    return [results[place] for place in range(len(listed))]
-
-
-def _teach(
-    session: Session, path: str, fields: dict[str, str], photos: list[Photo], boxes: Sequence[Box | None] | None
-) -> Steps[Taught]:
-    if not photos:
-        raise InvalidInput("There is no photo to teach. Give one or more.")
-    if boxes is not None and len(boxes) != len(photos):
-        raise InvalidInput(f"There are {len(boxes)} boxes for {len(photos)} photos. Give one, or None, for each.")
-    texts = [_text(box) if box else "" for box in boxes or ()]
-    ids: list[str] = []
-    added, warnings = 0, list[str]()
-    for batch in batches((read(photo, n) for n, photo in enumerate(photos, 1)), limits.PHOTOS_PER_REQUEST):
-        data = fields | {"box": texts[len(ids) : len(ids) + len(batch)]}
-        taught = yield from session.fetch(Taught, "POST", path, data=data, files=_form(batch))
-        ids, added, warnings = ids + taught.example_ids, added + taught.added, warnings + taught.warnings
-    return taught.model_copy(update={"example_ids": ids, "added": added, "warnings": warnings})
-
-
-def _form(batch: list[File]) -> list[tuple[str, File]]:
-    return [("images", file) for file in batch]
-
-
-def _text(box: Box) -> str:
-    return ",".join(map(str, box))
+            progress(len(done) + len(unread))
+    answers = iter(done)
+    return [unread[entry] if entry in unread else next(answers) for entry in range(len(done) + len(unread))]

@@ -17,7 +17,7 @@ def test_the_table_of_settings_is_the_settings_own():
 
 def test_the_sdk_page_lists_every_method():
     listed = set(re.findall(r"`(\w+)\(", (ROOT / "docs/python.md").read_text()))
-    assert listed - {"Client"} == {name for name in vars(Client) if not name.startswith("_")}
+    assert listed - {"Client"} == {name for name in dir(Client) if not name.startswith("_")}
 
 
 def test_the_results_page_has_the_result_files_own_figures():

@@ -1,6 +1,7 @@
 """A self-hosted image classifier that keeps learning."""
 
 from newkind.client import AsyncClient, Client
+from newkind.client.results import ResultList
 from newkind.errors import (
     BadArchive,
     BadBundle,
@@ -20,7 +21,7 @@ from newkind.errors import (
     Unauthorized,
     Unavailable,
 )
-from newkind.schemas import Candidate, Class, Collection, CollectionSettings, Example, Result, Taught
+from newkind.schemas import Candidate, Class, Collection, CollectionSettings, Example, Result, SimilarExample, Taught
 
 __all__ = [
     "AsyncClient",
@@ -44,6 +45,8 @@ __all__ = [
     "NothingTaught",
     "Overloaded",
     "Result",
+    "ResultList",
+    "SimilarExample",
     "Taught",
     "TooLarge",
     "TooSlow",

@@ -1,5 +1,8 @@
-"""Finding the photos in folders as people keep them."""
+"""Finding the photos in folders as people keep them, and naming folders after labels."""
 
+import itertools
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +13,8 @@ PHOTO_SUFFIXES = frozenset(
     | {".apng", ".pbm", ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_UNSAFE = re.compile(r'[<>:"/\\|?*]|^\.|[. ]$|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))', re.IGNORECASE)
+_NAME_BYTES = 200
 
 
 @dataclass
@@ -43,6 +48,17 @@ class Scan:
             else:
                 self.skipped.append(path)
         return found
+
+
+def folder_names(labels: Iterable[str]) -> dict[str, str]:
+    """A name of its own for each label, which Linux, macOS and Windows allow. It is the label wherever it can be."""
+    safe = {label: _UNSAFE.sub("_", label.encode()[:_NAME_BYTES].decode(errors="ignore")) for label in labels}
+    names, taken = {}, set[str]()
+    for label in sorted(safe, key=lambda label: (safe[label] != label, label)):
+        numbered = (f"{safe[label]} {number}" if number > 1 else safe[label] for number in itertools.count(1))
+        names[label] = next(name for name in numbered if name.casefold() not in taken)
+        taken.add(names[label].casefold())
+    return {label: names[label] for label in safe}
 
 
 def _is_clutter(path: Path) -> bool:

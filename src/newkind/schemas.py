@@ -15,22 +15,12 @@ from pydantic import (
 )
 
 from newkind import limits
+from newkind.boxes import edges
 from newkind.errors import NewkindError
 
 DEFAULT_COLLECTION = "default"
 NONE_OF_THESE = "none"
 """The class id of the photos that were taught as "none of these"."""
-
-
-def _split(box: Any) -> Any:
-    return box.split(",") if isinstance(box, str) else box
-
-
-def _inside(box: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
-    left, top, right, bottom = box
-    if not (0 <= left < left + 1e-3 <= right <= 1 and 0 <= top < top + 1e-3 <= bottom <= 1):
-        raise ValueError("a box is left,top,right,bottom as fractions of the photo from 0 to 1, such as 0.1,0,0.6,1")
-    return box
 
 
 def _portable(value: JsonValue, depth: int = 0) -> bool:
@@ -51,8 +41,7 @@ def _small(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
 
 Box = Annotated[
     tuple[float, float, float, float],
-    BeforeValidator(_split),
-    AfterValidator(_inside),
+    BeforeValidator(edges),
     WithJsonSchema({"type": "array", "items": {"type": "number"}, "minItems": 4, "maxItems": 4}),
 ]
 Metadata = Annotated[dict[str, JsonValue], AfterValidator(_small)]

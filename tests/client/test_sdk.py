@@ -1,8 +1,12 @@
 import asyncio
+import inspect
 import io
 import json
+import pydoc
+import socket
 import threading
 import time
+import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
@@ -10,8 +14,8 @@ import pytest
 from PIL import Image
 
 import newkind
-from newkind import AsyncClient, BadImage, Client, InvalidInput, NewkindError, Unavailable
-from tests.servers import free_port
+from newkind import AsyncClient, BadImage, Client, Conflict, InvalidInput, NewkindError, Unavailable
+from tests.servers import eventually, free_port
 from tests.tiny import encoded, photo, photos, picture
 
 
@@ -32,7 +36,7 @@ def test_one_photo_or_a_stack_of_arrays_can_be_taught(client):
 
 
 @pytest.mark.parametrize(
-    ("bad", "advice"), [(np.zeros((8, 8, 3)), "uint8"), (io.StringIO("x"), '"rb"'), (7, "path"), ([b"", b""], "many")]
+    ("bad", "advice"), [(np.zeros((8, 8, 7)), "shape"), (io.StringIO("x"), '"rb"'), (7, "path"), ([b"", b""], "many")]
 )
 def test_what_is_not_a_photo_is_explained(client, bad, advice):
     with pytest.raises(InvalidInput, match=advice):
@@ -67,6 +71,42 @@ def test_the_async_client_does_all_that_the_sync_one_does(server, collection, tm
     assert [name for name in dir(AsyncClient) if name[0] != "_"] == [name for name in dir(Client) if name[0] != "_"]
 
 
+@pytest.mark.parametrize("name", [name for name in dir(Client) if name[0] != "_" and name != "close"])
+def test_help_shows_what_one_types(name):
+    blocking, awaited = getattr(Client(), name), getattr(AsyncClient(), name)
+    assert inspect.signature(awaited) == inspect.signature(blocking)
+    assert inspect.iscoroutinefunction(awaited)
+    assert blocking.__doc__.splitlines()[0] in pydoc.render_doc(awaited, renderer=pydoc.plaintext)
+    assert not {"self", "session", "args"} & set(inspect.signature(awaited).parameters)
+
+
+def test_a_cancelled_call_closes_its_connection_and_leaves_no_file_or_thread(tmp_path):
+    async def cancel(listener):
+        async with AsyncClient(f"http://127.0.0.1:{listener.getsockname()[1]}") as client:
+            call = asyncio.create_task(client.export(tmp_path / "export.zip"))
+            connection, _ = await asyncio.to_thread(listener.accept)
+            with connection:
+                connection.settimeout(30)
+                assert b"/v1/export" in await asyncio.to_thread(connection.recv, 65536)
+                call.cancel()
+                with pytest.raises(asyncio.CancelledError):
+                    await call
+                assert connection.recv(1) == b""
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        asyncio.run(cancel(listener))
+    eventually(lambda: "newkind" not in [thread.name for thread in threading.enumerate()], 30)
+    assert not list(tmp_path.iterdir())
+
+
+def test_more_async_calls_at_once_than_there_are_threads_all_end(server, collection, taught):
+    async def use():
+        async with AsyncClient(server.url.replace("127.0.0.1", "localhost"), collection=collection) as client:
+            return await asyncio.gather(*(client.find_class(f"kind {n % 3 + 1}") for n in range(120)))
+
+    assert [found.label for found in asyncio.run(use())] == [f"kind {n % 3 + 1}" for n in range(120)]
+
+
 def test_all_errors_are_in_one_tree():
     errors = [value for value in vars(newkind).values() if isinstance(value, type) and issubclass(value, Exception)]
     assert all(type(NewkindError.from_code(error.code, "")) is error for error in errors)
@@ -78,7 +118,7 @@ def test_all_errors_are_in_one_tree():
 
 @pytest.fixture
 def scripted():
-    """A server that answers with the statuses in `script`, and notes when it was asked. 0 is no answer at all."""
+    """A server that answers from `script`, and notes when it was asked. It holds statuses or bodies; 0 is silence."""
     script, asked, over = [], [], threading.Event()
 
     class Scripted(BaseHTTPRequestHandler):
@@ -87,10 +127,11 @@ def scripted():
             if not (status := script.pop(0)):
                 over.wait()
                 return
-            self.send_response(status)
+            body = status if isinstance(status, bytes) else json.dumps({"classes": []}).encode()
+            self.send_response(200 if body is status else status)
             self.send_header("Retry-After", "1" if status == 429 else "0")
             self.end_headers()
-            self.wfile.write(json.dumps({"classes": []}).encode())
+            self.wfile.write(body)
 
         do_DELETE = do_GET
 
@@ -121,3 +162,49 @@ def test_a_silent_server_times_out(scripted):
     script += [0]
     with pytest.raises(Unavailable, match="in time"):
         Client(url, timeout=0.2).classes()
+
+
+def zipped(*names):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(name, "x" * 200)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b"<html>Sign in</html>",
+        zipped("newkind.json")[:-30],
+        zipped("other"),
+        zipped("newkind.json").replace(b"xx", b"xy"),
+    ],
+    ids=["a page", "cut off", "another archive", "damaged"],
+)
+def test_a_bad_export_that_ends_cleanly_does_not_replace_a_good_one(scripted, tmp_path, body):
+    url, script, _ = scripted
+    script += [good := zipped("newkind.json", "classes.jsonl"), body]
+    Client(url).export(tmp_path / "backup.zip")
+    with pytest.raises(Unavailable, match="cut off"):
+        Client(url).export(tmp_path / "backup.zip")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [good]
+
+
+def test_an_interrupted_export_of_folders_leaves_nothing_and_can_be_repeated(client, taught, tmp_path):
+    with pytest.raises(ZeroDivisionError):
+        client.export_folders(tmp_path, progress=lambda done: 1 / (7 - done))
+    assert not list(tmp_path.iterdir())
+    assert [len(list(folder.iterdir())) for folder in client.export_folders(tmp_path).values()] == [5, 5, 5]
+
+
+def test_an_export_of_folders_fails_when_examples_vanish_meanwhile(client, taught, tmp_path):
+    with pytest.raises(Conflict, match="5 of 15"):
+        client.export_folders(tmp_path, progress=lambda done: done == 1 and client.delete_class(taught["kind 3"].id))
+
+
+def test_waiting_for_an_upgrade_that_failed_raises_its_reason(scripted):
+    url, script, _ = scripted
+    status = {"extractor": "a", "standby": "b", "examples": 2, "remaining": 1, "error": "A photo is damaged."}
+    script += [json.dumps(status | {"state": state}).encode() for state in ("embedding", "failed")]
+    with pytest.raises(Conflict, match="A photo is damaged"):
+        Client(url).wait_for_upgrade()

@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from newkind.client import Client
-from newkind.client.drivers import DEFAULT_URL as DEFAULT_URL
+from newkind.client.connecting import DEFAULT_URL as DEFAULT_URL
 from newkind.schemas import DEFAULT_COLLECTION
 from newkind.settings import variable
 

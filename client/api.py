@@ -1,8 +1,7 @@
-"""The request core. An operation is a generator of steps, which a sync or an async driver carries out."""
+"""Calling the REST API: retries, pages, and errors raised again from the reply."""
 
 import random
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -10,10 +9,10 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel, ValidationError
 
+from newkind.client.transport import HttpReply, HttpRequest, Transport
 from newkind.errors import InvalidInput, NewkindError, Overloaded, Unavailable
 from newkind.schemas import Failure
 
-T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
 
 _NOT_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
@@ -21,29 +20,11 @@ _LONGEST_PAUSE = 30
 
 
 @dataclass(frozen=True)
-class Request:
-    method: str
-    path: str
-    options: dict[str, Any] = field(default_factory=dict)
-    """Keyword arguments of httpx's `build_request`."""
-    upload: Path | None = None
-    download: Path | None = None
-
-
-@dataclass(frozen=True)
-class Pause:
-    seconds: float
-
-
-Steps = Generator[Request | Pause, Any, T]
-"""Each Request is answered with its httpx.Response, or with the httpx.TransportError that came in its place."""
-
-
-@dataclass(frozen=True)
-class Session:
+class Api:
     url: str
     collection: str
     retries: int
+    transport: Transport
 
     def send(
         self,
@@ -55,15 +36,15 @@ class Session:
         upload: Path | None = None,
         download: Path | None = None,
         **options: Any,
-    ) -> Steps[httpx.Response]:
+    ) -> httpx.Response:
         """Unless `repeatable`, the request is tried again only when the server is known not to have acted on it."""
         query = {name: value for name, value in (params or {}).items() if value is not None}
-        request = Request(
+        request = HttpRequest(
             method, path, {"params": {"collection": self.collection} | query, **options}, upload, download
         )
         attempt = 0
         while True:
-            reply: httpx.Response | httpx.TransportError = yield request
+            reply = self.transport.send(request)
             if isinstance(reply, httpx.Response) and reply.is_success:
                 return reply
             error = self._error(reply)
@@ -73,26 +54,26 @@ class Session:
                 raise error
             asked = reply.headers.get("retry-after", "") if isinstance(reply, httpx.Response) else ""
             backoff = 0.1 * 2**attempt * random.uniform(1, 1.5)
-            yield Pause(min(_LONGEST_PAUSE, backoff + (int(asked) if asked.isdecimal() else 0)))
+            self.transport.pause(min(_LONGEST_PAUSE, backoff + (int(asked) if asked.isdecimal() else 0)))
             attempt += 1
 
-    def fetch(self, model: type[Model], method: str, path: str, **options: Any) -> Steps[Model]:
-        response = yield from self.send(method, path, **options)
+    def fetch(self, model: type[Model], method: str, path: str, **options: Any) -> Model:
+        response = self.send(method, path, **options)
         try:
             return model.model_validate_json(response.content)
         except ValidationError:
             raise NewkindError(f"{self.url} did not answer as a newkind server does. Check the URL.") from None
 
-    def pages(self, model: type[BaseModel], items: str, path: str, **params: Any) -> Steps[list[Any]]:
+    def pages(self, model: type[BaseModel], items: str, path: str, **params: Any) -> list[Any]:
         found: list[Any] = []
         cursor = None
         while True:
-            page: Any = yield from self.fetch(model, "GET", path, params=params | {"limit": 1000, "cursor": cursor})
+            page: Any = self.fetch(model, "GET", path, params=params | {"limit": 1000, "cursor": cursor})
             found += getattr(page, items)
             if (cursor := page.next_cursor) is None:
                 return found
 
-    def _error(self, reply: httpx.Response | httpx.TransportError) -> NewkindError:
+    def _error(self, reply: HttpReply) -> NewkindError:
         if isinstance(reply, httpx.ReadTimeout | httpx.WriteTimeout):
             return Unavailable(f"{self.url} did not answer in time. Try again, or allow a longer timeout.")
         if isinstance(reply, httpx.TransportError):

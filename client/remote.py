@@ -1,0 +1,46 @@
+"""Teaching, classifying and embedding over the REST API."""
+
+import base64
+import json
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+from newkind import schemas
+from newkind.client.api import Api
+from newkind.client.photos import PhotoFile
+from newkind.client.recognition import ClassifyOptions, Recognition
+
+
+class RemoteRecognition(Recognition):
+    _api: Api
+
+    def _teach(
+        self, label: str | None, files: list[PhotoFile], metadata: schemas.Metadata | None, move: bool
+    ) -> schemas.Taught:
+        text = None if metadata is None else json.dumps(metadata)
+        form = _form(files, label=label, metadata=text, move="true" if move else None)
+        return self._api.fetch(schemas.Taught, "POST", "/v1/none-of-these" if label is None else "/v1/classes", **form)
+
+    def _classify(self, files: list[PhotoFile], options: ClassifyOptions) -> Sequence[schemas.Result | schemas.Failure]:
+        return self._api.fetch(schemas.Results, "POST", "/v1/classify", params=dict(options), **_form(files)).results
+
+    def _embed(self, files: list[PhotoFile]) -> schemas.Embeddings:
+        return self._api.fetch(schemas.Embeddings, "POST", "/v1/embed", **_form(files))
+
+    def _similar(self, file: PhotoFile, top_k: int) -> list[schemas.SimilarExample]:
+        reply = self._api.fetch(schemas.Similar, "POST", "/v1/similar", params={"top_k": top_k}, **_form([file]))
+        return reply.results[0]
+
+    def _group(self, embeddings: list[list[float]]) -> list[list[int]]:
+        rows = [base64.b64encode(struct.pack(f"<{len(row)}f", *row)).decode() for row in embeddings]
+        return self._api.fetch(schemas.Groups, "POST", "/v1/group", json={"embeddings": rows}).groups
+
+
+def _form(files: list[PhotoFile], **fields: str | None) -> dict[str, Any]:
+    boxes = [";".join(",".join(map(str, box)) for box in file.boxes if box) for file in files]
+    data = {name: value for name, value in fields.items() if value is not None}
+    return {
+        "files": [("images", (file.name, file.data)) for file in files],
+        "data": data | {"box": boxes if any(boxes) else []},
+    }

@@ -1,0 +1,54 @@
+"""Many results, and the flat table of them."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from newkind.boxes import Edges
+from newkind.errors import NewkindError
+from newkind.schemas import Result
+
+
+class Subject(NamedTuple):
+    """What a result is about."""
+
+    file: str
+    """The path as it was given, or "photo 3" for one that has none."""
+    box: Edges | None
+
+
+class ResultList(list[Result | NewkindError]):
+    """A list with an entry for each photo or box: its result, or the error of a photo that cannot be read.
+
+    `subjects` has the file and box of each entry.
+    """
+
+    def __init__(self, results: Iterable[Result | NewkindError] = (), subjects: Iterable[Subject] = ()) -> None:
+        super().__init__(results)
+        self.subjects = list(subjects)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat table, for `pandas.DataFrame` or `csv.DictWriter`. Every row has the same keys.
+
+        They are file, label, confidence, nearest, error, similarity and reason; the box's left, top, right and bottom,
+        if any photo had one; and nearest_2, confidence_2, similarity_2 and so on for the further candidates.
+        """
+        boxed = any(subject.box for subject in self.subjects)
+        ranks = max((len(result.candidates) for result in self if isinstance(result, Result)), default=1)
+        columns = ["file", "label", "confidence", "nearest", "error", "similarity", "reason", *(_EDGES * boxed)]
+        columns += [f"{field}_{rank}" for rank in range(2, ranks + 1) for field in _CANDIDATE_FIELDS]
+        return [dict.fromkeys(columns) | _row(*entry) for entry in zip(self.subjects, self, strict=True)]
+
+
+_EDGES = ("left", "top", "right", "bottom")
+_CANDIDATE_FIELDS = ("nearest", "confidence", "similarity")
+
+
+def _row(subject: Subject, result: Result | NewkindError) -> dict[str, Any]:
+    row: dict[str, Any] = {"file": subject.file, **dict(zip(_EDGES, subject.box or (), strict=False))}
+    if isinstance(result, NewkindError):
+        return row | {"error": result.message}
+    for rank, candidate in enumerate(result.candidates, 1):
+        values = (candidate.label, candidate.confidence, candidate.similarity)
+        suffix = f"_{rank}" if rank > 1 else ""
+        row |= {f"{field}{suffix}": value for field, value in zip(_CANDIDATE_FIELDS, values, strict=True)}
+    return row | {"label": result.label, "reason": result.reason}

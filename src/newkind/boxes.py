@@ -1,0 +1,37 @@
+"""What a box is: left, top, right and bottom, as fractions of the upright photo."""
+
+import math
+import reprlib
+from typing import Any
+
+Edges = tuple[float, float, float, float]
+
+_OVERHANG = 0.05
+"""How far a box may reach past the frame, as detectors' boxes do, and be clipped to it."""
+_THINNEST = 0.001
+_FORM = "left,top,right,bottom as fractions of the photo from 0 to 1, such as 0.1,0,0.6,1"
+
+
+def edges(box: Any) -> Edges:
+    """Takes text, or four numbers of any kind in any container. A ValueError shows the value and its fault."""
+    box = box.tolist() if hasattr(box, "tolist") else box
+    try:
+        left, top, right, bottom = given = [
+            float(edge) for edge in (box.strip("[]() ").split(",") if isinstance(box, str) else box)
+        ]
+        if not all(map(math.isfinite, given)):
+            raise ValueError
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"{reprlib.repr(box)} is not a box, which is {_FORM}") from None
+    shown = ",".join(f"{edge:g}" for edge in given)
+    if max(given) >= 2:
+        raise ValueError(
+            f"the box {shown} looks like pixels. Give fractions: divide left and right by the photo's width, "
+            "and top and bottom by its height"
+        )
+    if min(given) < -_OVERHANG or max(given) > 1 + _OVERHANG:
+        raise ValueError(f"the box {shown} reaches outside the photo. Give {_FORM}")
+    left, top, right, bottom = (min(1.0, max(0.0, edge)) for edge in given)
+    if left + _THINNEST > right or top + _THINNEST > bottom:
+        raise ValueError(f"the box {shown} has no area. Give the far edges, not a width and a height: {_FORM}")
+    return left, top, right, bottom
