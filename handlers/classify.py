@@ -19,7 +19,7 @@ from newkind.model.arrays import Floats, Indices, Pixels
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.head.head import Answer
 from newkind.model.imaging import decoding
-from newkind.model.imaging.framing import Box, evened
+from newkind.model.imaging.framing import Box
 from newkind.schemas import Candidate, Explanation, Failure, InboxPhoto, Neighbour, Result, Results
 from newkind.store import examples, inbox, vectors
 from newkind.store.database import Database
@@ -122,7 +122,8 @@ class Classification:
             ]
 
         nearest = sorted(transact(self._database, self.view.name, neighbours), key=lambda near: -near.similarity)
-        heat = evened(heat_map(shot.patches, self.view.head, int(answer.classes[0])), shot.size, shot.photo.box)
+        heat = heat_map(shot.patches, self.view.head, int(answer.classes[0]))
+        heat = self.view.extractor.bundle.manifest.preprocessing.evened(heat, shot.size, shot.photo.box)
         return Explanation(
             nearest=nearest[:_NEAREST], heat_map=heat.astype(float).round(3).tolist(), window=shot.window
         )

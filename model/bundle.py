@@ -9,14 +9,15 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from newkind.errors import BadBundle, NewerFormat
-from newkind.model.imaging.framing import Preprocessing
+from newkind.model.imaging.framing import LongPhotos, Preprocessing
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. Format 1 knows one way to frame long photos, the default one."""
 MANIFEST = "manifest.json"
 GRAPH = "model.onnx"
 BASE_CLASSES = "base-classes.zip"
@@ -25,14 +26,16 @@ TRAINED_ON = "trained-on.txt"
 """Optional: the digest of each photo that training saw, one a line."""
 
 FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$")]
+Output = Literal["embedding", "patches"]
 
 
-class _Versioned(BaseModel, frozen=True):
+class _AnyManifest(BaseModel, frozen=True):
     format: int
 
 
-class Manifest(_Versioned, frozen=True):
-    format: int = FORMAT
+class Manifest(_AnyManifest, frozen=True):
+    format: int = 1
+    """The oldest that can hold the bundle. `Bundle.seal` sets it."""
     name: str
     weights: str
     """The SHA-256 of the source weights."""
@@ -40,6 +43,8 @@ class Manifest(_Versioned, frozen=True):
     pooling: str
     """Names all that turns the network's activations into the embedding."""
     dimension: int = Field(gt=0)
+    outputs: tuple[Output, ...] | None = None
+    """What the graph gives. None leaves that to be found out by running it."""
     origin: str
     licence: str
     files: dict[FileName, str] = {}
@@ -48,8 +53,15 @@ class Manifest(_Versioned, frozen=True):
     @property
     def identity(self) -> str:
         """The same on every machine, unlike the ONNX file, which records the exporter's version and paths."""
-        source = json.dumps([self.weights, asdict(self.preprocessing), self.pooling], sort_keys=True)
+        framing = asdict(self.preprocessing)
+        if self.least_format == 1:
+            del framing["long_photos"]
+        source = json.dumps([self.weights, framing, self.pooling], sort_keys=True)
         return hashlib.sha256(source.encode()).hexdigest()[:16]
+
+    @property
+    def least_format(self) -> int:
+        return 1 if self.preprocessing.long_photos == LongPhotos() else 2
 
 
 @dataclass(frozen=True)
@@ -62,7 +74,7 @@ class Bundle:
         """Reads the manifest alone; `verify` reads the rest."""
         try:
             text = (folder / MANIFEST).read_bytes()
-            if (version := _Versioned.model_validate_json(text).format) > FORMAT:
+            if (version := _AnyManifest.model_validate_json(text).format) > FORMAT:
                 raise NewerFormat(f"The bundle {folder} has format {version}, newer than {FORMAT}. Upgrade newkind.")
             return cls(folder, Manifest.model_validate_json(text))
         except (OSError, ValidationError):
@@ -75,7 +87,8 @@ class Bundle:
     def seal(cls, folder: Path, manifest: Manifest) -> "Bundle":
         """Makes a bundle of the files in `folder`. The manifest comes last, so half a bundle never opens."""
         paths = [path for path in sorted(folder.iterdir()) if path.is_file() and path.name != MANIFEST]
-        sealed = manifest.model_copy(update={"files": {path.name: _sha256(path) for path in paths}})
+        files = {path.name: _sha256(path) for path in paths}
+        sealed = manifest.model_copy(update={"files": files, "format": manifest.least_format})
         (folder / MANIFEST).write_text(sealed.model_dump_json(indent=2), encoding="utf-8")
         return cls(folder, sealed)
 

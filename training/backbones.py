@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from newkind.errors import InvalidInput
 from newkind.model.bundle import Manifest
+from newkind.model.extractor import hub, weights
 from newkind.model.imaging.framing import Preprocessing
-from newkind.training import hub, resnet12
+from newkind.training import resnet12
 
 Activations = tuple[Tensor, ...]
 """What one block hands to the next. Each tensor has one row a photo; only those of floating type may be cast."""
@@ -85,13 +87,14 @@ class Backbone(nn.Module, ABC):
         """Describes the weights as they are now. Untouched ones go by the hash of the file that they came in."""
         state, source = self._state(), self.source
         untouched = state == self._source_state
-        origin = f"huggingface.co/{source.repository}@{source.revision}" if source else f"{self.name}, from scratch"
+        origin = source.origin if source else f"{self.name}, from scratch"
         return Manifest(
             name=name or self.name,
             weights=source.sha256 if source and untouched else state,
             preprocessing=self.preprocessing,
             pooling=self.pooling,
             dimension=self.dimension,
+            outputs=("embedding", "patches"),
             origin=origin if untouched else f"{origin}, trained by newkind",
             licence=source.licence if source else "set by whoever trained it",
         )
@@ -203,6 +206,16 @@ def _class_token(block: Any, tokens: Tensor) -> Tensor:
     return finished[:, 0]
 
 
+def network(source: hub.Source, **options: Any) -> Any:
+    """timm's module with these weights."""
+    tensors = {name: torch.tensor(values) for name, values in weights.published(source).items()}
+    if source == hub.SIGLIP2:
+        name, options = "vit_base_patch16_siglip_224", {"num_classes": 0, "act_layer": "gelu_tanh", **options}
+    else:
+        name = source.repository.removeprefix("timm/")
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"state_dict": tensors}, **options)
+
+
 def load(name: str, *, size: int | None = None, crop: float | None = None) -> Backbone:
     """A backbone in eval mode, with its published weights if it has any. They are downloaded once."""
     if name not in RECIPES:
@@ -213,10 +226,10 @@ def load(name: str, *, size: int | None = None, crop: float | None = None) -> Ba
     if source is None:
         return ResNet(name, None, preprocessing, resnet12.stages(preprocessing.size, widths), widths[-1]).eval()
     if source is hub.RESNET18:
-        net = source.network()
+        net = network(source)
         first = nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool, net.layer1)
         backbone = ResNet(name, source, preprocessing, [first, net.layer2, net.layer3, net.layer4], net.num_features)
     else:
-        backbone = Transformer(name, source, preprocessing, source.network(img_size=preprocessing.size))
+        backbone = Transformer(name, source, preprocessing, network(source, img_size=preprocessing.size))
     backbone._source_state = backbone._state()
     return backbone.eval()

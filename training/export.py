@@ -25,7 +25,7 @@ def export(backbone: Backbone, folder: Path, *, name: str | None = None) -> Mani
     size = backbone.preprocessing.size
     pixels = np.random.default_rng(0).integers(0, 256, (3, size, size, 3), dtype=np.uint8)
     folder.mkdir(parents=True, exist_ok=True)
-    onnx.save(_graph(network, torch.from_numpy(pixels[:2])), folder / GRAPH)
+    onnx.save(graph(network), folder / GRAPH)
 
     session = onnxruntime.InferenceSession(folder / GRAPH, providers=["CPUExecutionProvider"])
     (exported,) = session.run(["embedding"], {"pixels": pixels})
@@ -38,7 +38,10 @@ def export(backbone: Backbone, folder: Path, *, name: str | None = None) -> Mani
     return backbone.manifest(name)
 
 
-def _graph(network: Backbone, example: torch.Tensor) -> onnx.ModelProto:
+def graph(network: Backbone) -> onnx.ModelProto:
+    """Of a backbone that is on the CPU and in eval mode."""
+    size = network.preprocessing.size
+    example = torch.zeros(2, size, size, 3, dtype=torch.uint8)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -53,6 +56,6 @@ def _graph(network: Backbone, example: torch.Tensor) -> onnx.ModelProto:
     assert program is not None
     model: onnx.ModelProto = program.model_proto
     # The exporter notes a stack trace on each node, which would hand this machine's paths to whoever gets the bundle.
-    for node in model.graph.node:
-        del node.metadata_props[:]
+    for part in (model.graph, *model.graph.node, *model.graph.value_info, *model.graph.initializer):
+        del part.metadata_props[:]
     return model

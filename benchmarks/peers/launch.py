@@ -13,8 +13,8 @@ import httpx
 import psutil
 
 from benchmarks.harness import family
+from newkind.model.extractor.hub import DINOV2_SMALL
 from newkind.server.runtime.programs import JAVA
-from newkind.training.hub import DINOV2_SMALL
 from tests.servers import eventually, free_port
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from newkind.model.imaging.framing import Preprocessing, evened
+from newkind.model.imaging.framing import Preprocessing
 
 framing = Preprocessing(size=48)
 
@@ -30,13 +30,13 @@ def test_the_outer_sixth_of_a_long_picture_is_magnified_and_a_map_of_it_is_shrun
     photo = Image.fromarray(strip.swapaxes(0, 1) if upright else strip)
     bright = framing.pixels(photo)[..., 0] / np.float32(255)
     assert bright.mean() == pytest.approx(0.28, abs=0.02) and bright[0, 0] == 1
-    assert evened(bright, photo.size).mean() == pytest.approx(1 / 6, abs=0.02)
+    assert framing.evened(bright, photo.size).mean() == pytest.approx(1 / 6, abs=0.02)
     assert framing.pixels(photo, (0, 0, 1, 1)).mean() / 255 == pytest.approx(1 / 6, abs=0.02)
 
 
 def test_a_map_of_an_ordinary_photo_is_already_even():
     grid = np.random.default_rng(0).random((4, 4), np.float32)
-    assert evened(grid, (1600, 900)) == pytest.approx(grid)
+    assert framing.evened(grid, (1600, 900)) == pytest.approx(grid)
 
 
 def test_a_box_is_all_that_is_seen():

@@ -12,13 +12,13 @@ from tests.tiny import photos, scores
 
 
 def test_a_first_start_survives_kills_and_the_next_needs_no_network(tmp_path, monkeypatch):
-    fresh = {"NEWKIND_CACHE_DIR": str(tmp_path / "cache"), "HF_HOME": str(tmp_path / "hub")}
+    fresh = {"NEWKIND_CACHE_DIR": str(tmp_path / "cache")}
     fresh["PATH"] = f"{Path(REDIS.find()).parent}{os.pathsep}{os.environ['PATH']}"
     fresh |= {"HOME": str(tmp_path / "home"), "XDG_CACHE_HOME": "", "CI": ""}
     (tmp_path / "home").mkdir()
-    options = ["--engine", "local", "--precision", "float32"]
+    options = ["--engine", "local", "--precision", "float32", "--model", "dinov2-small"]
     monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
-    for under_way in ("hub/**/*.incomplete", "cache/extractors/.*.partial"):
+    for under_way in ("cache/weights/*.partial", "cache/extractors/.*.partial/*"):
         command = [*NEWKIND, "serve", "--port", "0", "--data-dir", tmp_path / "data", *options]
         with subprocess.Popen(command, env=os.environ | fresh, start_new_session=True) as starting:
             try:
@@ -27,7 +27,7 @@ def test_a_first_start_survives_kills_and_the_next_needs_no_network(tmp_path, mo
                 os.killpg(starting.pid, signal.SIGKILL)
     with Server(tmp_path, *options, env=fresh) as server:
         server.client("default").teach("a", photos(1, 2))
-        assert server.client("default").get_collection().extractor == stock.prepare().identity
+        assert server.client("default").get_collection().extractor == stock.manifests()["dinov2-small"].identity
         before = scores(server.client("default"), [1])
     with Server(tmp_path, *options, env=fresh | {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}) as server:
         assert scores(server.client("default"), [1]) == before

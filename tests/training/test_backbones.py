@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from newkind.errors import InvalidInput
-from newkind.model.extractor import probes, stock
+from newkind.model.extractor import hub, probes, stock
 from newkind.model.extractor.extractor import Extractor
-from newkind.training import backbones, hub
+from newkind.training import backbones
 
 
 def pixels(size):
@@ -42,19 +42,15 @@ def test_the_front_depends_on_none_of_the_parameters_of_the_back(backbone):
         assert all(gradient.any() for gradient in torch.autograd.grad(backbone(photos)[0].sum(), parameters))
 
 
-def test_the_default_bundle_gives_the_class_token_and_patches_of_timms_own_model():
-    photos, preprocessing = pixels(224), stock.prepare().manifest.preprocessing
+def test_the_dinov2_bundle_gives_the_class_token_and_patches_of_timms_own_model():
+    photos, preprocessing = pixels(224), stock.prepare("dinov2-small").manifest.preprocessing
     images = (photos / 255 - torch.tensor(preprocessing.mean)) / torch.tensor(preprocessing.std)
-    tokens = hub.DINOV2_SMALL.network(img_size=224).eval().forward_features(images.permute(0, 3, 1, 2))
-    embeddings, patches = Extractor(stock.prepare(), device="cpu", precision="float32").embed_with_patches(
-        photos.numpy()
-    )
+    tokens = backbones.network(hub.DINOV2_SMALL, img_size=224).eval().forward_features(images.permute(0, 3, 1, 2))
+    embeddings, patches = Extractor(
+        stock.prepare("dinov2-small"), device="cpu", precision="float32"
+    ).embed_with_patches(photos.numpy())
     assert torch.cosine_similarity(torch.from_numpy(embeddings[:, :384]), tokens[:, 0]).min() > 0.99999
     np.testing.assert_allclose(patches.reshape(2, 256, 384), tokens[:, 1:], atol=0.01)
-
-
-def test_the_default_identity_is_pinned_as_stored_collections_depend_on_it():
-    assert backbones.load(stock.DEFAULT).manifest().identity == stock.prepare().identity == "664d6d303886705e"
 
 
 def test_training_or_another_size_makes_another_identity():
