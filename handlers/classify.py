@@ -80,7 +80,7 @@ class Classification:
         if kept and image.width * image.height > _PIXELS_KEPT:
             kept = decoding.reduced(image, photo.box)
         return _Shot(
-            photo, preprocessing.pixels(image, photo.box), image.size, preprocessing.window(image, photo.box), kept
+            photo, preprocessing.pixels(image, photo.box), image.size, preprocessing.window(image.size, photo.box), kept
         )
 
     def _answer(self, shot: _Shot) -> Result:

@@ -1,6 +1,5 @@
 """How many cores there are to use, and whether another extractor is using them."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,11 +22,13 @@ def in_use() -> Iterator[bool]:
     """Announces work on the cores, and tells whether no other thread or process had. Never waits.
 
     All who work hold a shared lock on one file, so the exclusive lock is to be had only when none does. The kernel
-    takes the lock from a process that dies.
+    takes the lock from a process that dies. Windows has no such locks, so there everyone seems alone.
     """
     alone = True
     with ExitStack() as stack:
-        with suppress(OSError):
+        with suppress(OSError, ImportError):
+            import fcntl
+
             file = stack.enter_context((cache_dir() / "cores.lock").open("ab", buffering=0))
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,5 +61,5 @@ def embed(session: InferenceSession, pixels: Pixels) -> Floats:
 
 def release_memory() -> None:
     """Loading a graph copies its weights more than once, and glibc keeps the freed pages until it is asked."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)

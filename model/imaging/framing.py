@@ -46,22 +46,22 @@ class Preprocessing:
         """The pixels that decoding must keep across the short side of a photo or its box."""
         return LEAST_SIDE if self.size <= LEAST_SIDE else math.ceil(self.size / self.crop)
 
-    def window(self, image: Image.Image, box: Box | None = None) -> Box:
-        """The caller's box, or else the centre crop."""
+    def window(self, size: tuple[int, int], box: Box | None = None) -> Box:
+        """The caller's box, or else the centre crop of a photo of this width and height."""
         if box:
             return box
         across = down = self.crop
         if long := self.long_photos:
-            short = min(image.size)
+            short = min(size)
             across, down = (
                 min(1, (self.crop * short + long.widening * max(0, side - long.cropped_up_to * short)) / side)
-                for side in image.size
+                for side in size
             )
         return (1 - across) / 2, (1 - down) / 2, (1 + across) / 2, (1 + down) / 2
 
     def pixels(self, image: Image.Image, box: Box | None = None) -> Pixels:
         """The window of an RGB image, resampled to (size, size, 3)."""
-        left, top, right, bottom = self.window(image, box)
+        left, top, right, bottom = self.window(image.size, box)
         left, top, right, bottom = left * image.width, top * image.height, right * image.width, bottom * image.height
         share, magnified = self._ends(image.size, box)
         end = round(magnified * self.size)

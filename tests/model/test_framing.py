@@ -11,7 +11,7 @@ framing = Preprocessing(size=48)
 
 @pytest.mark.parametrize("size", [(300, 300), (400, 300), (300, 400)])
 def test_an_ordinary_photo_gets_the_square_centre_crop(size):
-    left, top, right, bottom = framing.window(Image.new("RGB", size))
+    left, top, right, bottom = framing.window(size)
     assert ((right - left) * size[0], (bottom - top) * size[1]) == pytest.approx((262.5, 262.5))
 
 
@@ -48,7 +48,7 @@ def test_a_box_is_all_that_is_seen():
 @given(st.integers(1, 500), st.integers(1, 500))
 def test_any_shape_gives_a_centred_window_inside_the_photo(width, height):
     photo = Image.new("RGB", (width, height))
-    left, top, right, bottom = framing.window(photo)
+    left, top, right, bottom = framing.window(photo.size)
     assert 0 <= left < right <= 1 and 0 <= top < bottom <= 1
     assert (left + right, top + bottom) == pytest.approx((1, 1))
     assert framing.pixels(photo).shape == (48, 48, 3)

@@ -1,20 +1,38 @@
+import io
+import struct
+import subprocess
+import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
 from newkind import BadImage, TooLarge
-from newkind.model.imaging import decoding
+from newkind.model.imaging import decoding, regions
 from newkind.model.imaging.framing import Preprocessing
 from tests.tiny import declared_png, encoded
+
+pillow_heif.register_heif_opener()  # To write them.
 
 REAL = Path(__file__).parents[3] / "shared" / "data" / "images"
 FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"]
 ROWS, COLUMNS = np.mgrid[:96, :128]
 SCENE = Image.fromarray(np.stack([ROWS * 255 // 95, COLUMNS * 2, (ROWS + COLUMNS) // 2], -1).astype(np.uint8))
+
+NOISE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8))
+JPEGS = {
+    "plain": encoded(NOISE, "JPEG"),
+    "grey": encoded(NOISE.convert("L"), "JPEG", optimize=True),
+    "cmyk": encoded(NOISE.convert("CMYK"), "JPEG"),
+    "progressive": encoded(NOISE, "JPEG", progressive=True),
+    "restarts": encoded(NOISE, "JPEG", restart_marker_blocks=2),
+    "with a thumbnail": encoded(NOISE, "JPEG", exif=b"Exif\0\0" + encoded(SCENE.reduce(8), "JPEG")),
+}
 
 
 def seen(data, box=None):
@@ -32,7 +50,7 @@ def test_each_format_gives_the_same_picture(kind):
 
 @pytest.mark.parametrize("kind", FORMATS)
 def test_a_cut_off_file_is_refused_by_name(kind):
-    data = encoded(Image.fromarray(np.random.default_rng(0).integers(0, 256, (96, 128, 3), np.uint8)), kind)
+    data = encoded(NOISE, kind)
     for kept in (0.01, 0.1, 0.6, 0.9):
         with pytest.raises(BadImage, match=r"x\.jpg"):
             seen(data[: int(len(data) * kept)])
@@ -154,3 +172,100 @@ def test_real_files_of_every_kind_are_accepted():
     assert {seen(path.read_bytes()).shape for path in paths} == {(64, 64, 3)}
     for twin, others in [("Landscape_1.jpg", "Landscape_*"), ("kimono.jpg", "kimono*.avif"), ("hopper.jpg", "hopper*")]:
         assert max(distance(next(REAL.rglob(twin)).read_bytes(), p.read_bytes()) for p in REAL.rglob(others)) < 4
+
+
+@pytest.mark.parametrize("data", JPEGS.values(), ids=JPEGS)
+def test_a_jpeg_with_all_its_pixel_data_needs_no_end_marker_unless_it_is_a_stored_copy(data):
+    for ending in (b"", bytes(4096), b"\xff", b"\xff\xd9 and a film"):
+        assert distance(data[:-2] + ending, data) == 0
+    assert decoding.is_stored_copy(data)
+    assert not decoding.is_stored_copy(data[:-2])
+
+
+@pytest.mark.parametrize("data", JPEGS.values(), ids=JPEGS)
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9", bytes(20_000)], ids=len)
+def test_a_jpeg_whose_data_stops_early_is_refused_however_it_ends(data, ending):
+    for kept in (len(data) // 3, len(data) // 2, data.rindex(b"\xff\xd3") if data is JPEGS["restarts"] else 1500):
+        with pytest.raises(BadImage, match=r"x\.jpg is damaged or cut off"):
+            seen(data[:kept] + ending)
+        assert not decoding.is_stored_copy(data[:kept] + ending)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_that_is_really_grey_at_its_end_is_whole(progressive):
+    assert np.all(seen(encoded(Image.new("RGB", (99, 70), (128, 128, 128)), "JPEG", progressive=progressive)) == 128)
+
+
+def deep_png(samples):
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    height, width, bands = samples.shape
+    header = struct.pack(">IIBB3x", width, height, 16, {2: 4, 3: 2, 4: 6}[bands])
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in samples))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
+
+
+def deep_tiff(samples, order, deflated):
+    body = samples.astype(f"{order}u2").tobytes()
+    body = zlib.compress(body) if deflated else body
+    tags = {256: samples.shape[1], 257: len(samples), 258: 16, 259: 8 if deflated else 1, 262: 2, 273: 110, 277: 3}
+    entries = b"".join(struct.pack(f"{order}HHII", tag, 4, 1, v) for tag, v in (tags | {279: len(body)}).items())
+    return (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HIH", 42, 8, 8) + entries + bytes(4) + body
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_colour_of_any_depth_in_a_sixteen_bit_file_is_the_same_picture(bits):
+    samples = np.rint(np.asarray(SCENE) / 255 * (2**bits - 1))
+    opaque = np.dstack([samples, np.full(samples.shape[:2], 65535)])
+    tiffs = [deep_tiff(samples, order, deflated) for order in "<>" for deflated in (False, True)]
+    for data in (deep_png(samples), deep_png(opaque), *tiffs):
+        assert distance(data, encoded(SCENE)) == 0
+    assert distance(deep_png(opaque[..., ::3]), encoded(SCENE.getchannel(0))) == 0
+
+
+def test_dull_colour_that_was_saved_with_sixteen_bits_keeps_its_tones():
+    dull = np.asarray(SCENE) // 8 + 40
+    assert distance(deep_png(dull.astype(int) * 257), encoded(Image.fromarray(dull))) == 0
+
+
+@pytest.mark.parametrize("tags", [{50706: b"\1\4\0\0"}, {254: 1}], ids=["DNG", "NEF"])
+def test_a_raw_file_is_refused_rather_than_read_from_its_preview(tags):
+    with pytest.raises(BadImage, match=r"x\.jpg is a camera raw file \(DNG"):
+        seen(encoded(SCENE, "TIFF", tiffinfo=tags))
+
+
+@pytest.mark.parametrize("size", [(60_000_000, 1), (1, 65_536)])
+def test_a_side_past_the_limit_is_refused_from_the_header(size):
+    with pytest.raises(TooLarge, match="65,535 pixels a side"):
+        seen(declared_png(*size))
+    assert decoding.work(io.BytesIO(declared_png(*size))) == 0
+    assert decoding.work(io.BytesIO(declared_png(65_535, 2))) == 131_070
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+def test_an_extractor_that_takes_more_gets_more_of_the_photo_and_its_copy_and_another_sees_what_it_did(kind):
+    stripes = np.zeros((2200, 2200), np.uint8)
+    stripes[:, np.arange(2200) % 12 < 6] = 255
+    data, small, large = encoded(Image.fromarray(stripes), kind), Preprocessing(224), Preprocessing(672)
+    (both,), (alone,) = (regions.cut(data, "", [None], ask, keep=True) for ask in ([large, small], [small]))
+    assert both.pixels[large].std() > 85
+    assert regions.cut(both.stored_copy(), "", [None], [large])[0].pixels[large].std() > 75
+    assert np.array_equal(both.pixels[small], alone.pixels[small])
+    assert [Image.open(io.BytesIO(region.stored_copy())).width for region in (alone, both)] == [256, 768]
+
+
+def test_reading_photos_changes_nothing_in_the_program_around_it():
+    script = """if True:
+        import logging, sys
+        from PIL import Image
+        Image.init()
+        state = lambda: (Image.MAX_IMAGE_PIXELS, dict(Image.OPEN), list(logging.root.handlers), logging.root.level)
+        before = state()
+        sys.modules["fcntl"] = None  # As on Windows.
+        from newkind.model.extractor import extractor, stock
+        from newkind.model.imaging import decoding
+        assert decoding.load(sys.stdin.buffer.read(), "").size == (128, 96)
+        assert state() == before
+    """
+    subprocess.run([sys.executable, "-P", "-c", script], input=encoded(SCENE, "HEIF"), check=True)
