@@ -12,6 +12,10 @@ _THINNEST = 0.001
 _FORM = "left,top,right,bottom as fractions of the photo from 0 to 1, such as 0.1,0,0.6,1"
 
 
+class NoArea(ValueError):
+    """Real sets hold a few such boxes, from a stray click."""
+
+
 def edges(box: Any) -> Edges:
     """Takes text, or four numbers of any kind in any container. A ValueError shows the value and its fault."""
     box = box.tolist() if hasattr(box, "tolist") else box
@@ -32,6 +36,8 @@ def edges(box: Any) -> Edges:
     if min(given) < -_OVERHANG or max(given) > 1 + _OVERHANG:
         raise ValueError(f"the box {shown} reaches outside the photo. Give {_FORM}")
     left, top, right, bottom = (min(1.0, max(0.0, edge)) for edge in given)
+    if left > right or top > bottom:
+        raise ValueError(f"the box {shown} ends before it begins. Give edges, not a width and a height: {_FORM}")
     if left + _THINNEST > right or top + _THINNEST > bottom:
-        raise ValueError(f"the box {shown} has no area. Give the far edges, not a width and a height: {_FORM}")
+        raise NoArea(f"the box {shown} has no area. Give {_FORM}")
     return left, top, right, bottom

@@ -3,6 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Concatenate, ParamSpec
 
 import typer
@@ -10,6 +11,7 @@ from typer.core import TyperGroup
 
 from newkind.client import Client
 from newkind.client.connecting import DEFAULT_URL as DEFAULT_URL
+from newkind.datasets import LayoutName
 from newkind.schemas import DEFAULT_COLLECTION
 from newkind.settings import variable
 
@@ -25,6 +27,11 @@ Yes = Annotated[bool, typer.Option("--yes", "-y", envvar="NEWKIND_YES", help="Do
 def option(name: str, text: str, **more: Any) -> Any:
     """An option with its environment variable. `name` may be a pair such as `inbox/--no-inbox`."""
     return typer.Option(f"--{name}", envvar=variable(name.partition("/")[0].replace("-", "_")), help=text, **more)
+
+
+Layout = Annotated[LayoutName | None, option("layout", "Which labels to read, where a folder is unclear.")]
+PhotoFolder = Annotated[Path | None, option("photos", "The photos' folder, if they are not near the labels file.")]
+LabelColumn = Annotated[str | None, option("label-column", "The CSV's column of labels, where that is unclear.")]
 
 
 def client_command(command: Callable[Concatenate[Client, P], None]) -> Callable[..., None]:

@@ -1,6 +1,5 @@
 """Tables for people, JSON and CSV for programs. Users' text is never read as markup or as a formula."""
 
-import csv
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,18 +13,10 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from newkind.datasets.spreadsheets import write_csv
 from newkind.errors import InvalidInput
 
 _SKIPPED_SHOWN = 10
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_NOT_TEXT = re.compile(
-    rf"""[=+\-@'\#＝＋－＠\t\r]                       # a formula, an error, or the mark that this file adds
-    | (true|false)$
-    | (?=.*\d) [\d\s.,:/%$€£()e+\-]+ ([ap]m)? $       # a number, a date or a time
-    | (?=.*\d) [\d\s/-]* {_MONTH} [\d\s/,-]* $""",
-    re.IGNORECASE | re.VERBOSE,
-)
-"""What a spreadsheet would not leave as it is."""
 
 
 def say(message: str) -> None:
@@ -50,12 +41,8 @@ def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: 
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
-def show_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(
-        [f"'{cell}" if isinstance(cell, str) and _NOT_TEXT.match(cell) else cell for cell in row] for row in rows
-    )
+def show_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    write_csv(sys.stdout, columns, rows)
 
 
 def percent(share: float | None) -> str:

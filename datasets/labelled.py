@@ -1,0 +1,83 @@
+"""A set of labelled photos, whichever layout it came in."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from newkind.boxes import Edges
+from newkind.datasets.splits import SplitName, split_named
+from newkind.errors import InvalidInput
+
+LayoutName = Literal["folders", "innermost", "csv", "coco", "yolo", "voc", "label-studio"]
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    """One label, of a photo or of a box in it."""
+
+    photo: Path
+    label: str
+    box: Edges | None = None
+    split: SplitName | None = None
+
+
+@dataclass(frozen=True)
+class LabelledSet:
+    annotations: list[Annotation]
+    """Each photo's are together. Labels are clean, and those of one class are spelt alike."""
+    origin: str
+    """What was recognised, such as "COCO in train.json"."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out or assumed, in sentences."""
+    empty: list[Path] = field(default_factory=list)
+    """Class folders with no photo."""
+
+    @property
+    def splits(self) -> list[SplitName]:
+        present = {each.split for each in self.annotations}
+        order: tuple[SplitName, ...] = ("train", "valid", "test")
+        return [split for split in order if split in present]
+
+    def part(self, split: str) -> "LabelledSet":
+        """The photos of a split, or "all". Those in no split count as "train"."""
+        if split == "all":
+            return self
+        wanted = split_named(split)
+        kept = [each for each in self.annotations if (each.split or "train") == wanted]
+        if not kept:
+            raise InvalidInput(f"The set has no split {split!r}. Choose from: {', '.join([*self.splits, 'all'])}.")
+        left = len({each.photo for each in self.annotations}) - len({each.photo for each in kept})
+        note = [f"Using the split {wanted}, and not the {left:,} photos of the others."] if left else []
+        return replace(self, annotations=kept, notes=[*self.notes, *note])
+
+    def to_teach(self, split: str | None = None) -> "LabelledSet":
+        """The named split; or else the training split, if there is one; or else all."""
+        trainable = any(each.split in ("train", None) for each in self.annotations)
+        return self.part(split or ("train" if trainable else "all"))
+
+    def to_test(self, split: str | None = None) -> "LabelledSet":
+        """The named split; or else the test split, or the validation split, if there is one; or else all."""
+        return self.part(split or next((name for name in ("test", "valid") if name in self.splits), "all"))
+
+    def by_photo(self) -> dict[Path, list[Annotation]]:
+        found: dict[Path, list[Annotation]] = {}
+        for each in self.annotations:
+            found.setdefault(each.photo, []).append(each)
+        return found
+
+    def by_label(self) -> dict[str, dict[Path, list[Edges]]]:
+        """Each class's photos, with their boxes if they have any."""
+        found: dict[str, dict[Path, list[Edges]]] = {}
+        for each in self.annotations:
+            found.setdefault(each.label, {}).setdefault(each.photo, []).extend([each.box] if each.box else [])
+        return found
+
+    def summary(self) -> str:
+        """What was recognised and how much, then the notes, a line each."""
+        counts = (
+            (len(self.by_photo()), "photo", "photos"),
+            (sum(each.box is not None for each in self.annotations), "box", "boxes"),
+            (len(self.by_label()), "class", "classes"),
+        )
+        amounts = [f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count]
+        return "\n".join([f"Read {self.origin}: {', '.join(amounts)}.", *self.notes])

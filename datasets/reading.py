@@ -1,0 +1,128 @@
+"""Recognising how a set of photos is labelled."""
+
+import os
+from pathlib import Path
+from typing import get_args
+
+from newkind.datasets import class_folders, coco, label_studio, tables, voc, yolo
+from newkind.datasets.collecting import Reading, Unrecognised, json_of
+from newkind.datasets.labelled import LabelledSet, LayoutName
+from newkind.datasets.locating import Tree, is_photo_name
+from newkind.datasets.merging import merged
+from newkind.datasets.splits import listed_splits
+from newkind.errors import InvalidInput
+
+_TABLES = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
+LABELS_SUFFIXES = (*_TABLES, ".json", ".xml", ".yaml", ".yml", *_WORKBOOKS)
+_DEEPEST = 3
+"""Labels files are looked for this many folders below the one that was given."""
+_LAYOUTS = "class folders, a CSV of file and label, COCO, YOLO, Pascal VOC or Label Studio's JSON"
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    layout: LayoutName | None = None,
+    photos: str | os.PathLike[str] | None = None,
+    label_column: str | None = None,
+    skip_bad: bool = False,
+) -> LabelledSet:
+    """Reads a folder of classes, a data set's folder or a labels file. What is unclear raises InvalidInput.
+
+    `layout` chooses where a folder holds several kinds of labels that disagree. `photos` is their folder, if they are
+    not near the labels. `label_column` chooses in a CSV. `skip_bad` goes on without labels that are malformed or
+    whose photo is missing. No photo is decoded.
+    """
+    path = Path(os.path.normpath(path))
+    if layout not in (None, *get_args(LayoutName)):
+        raise InvalidInput(f"The layout is one of {', '.join(get_args(LayoutName))}, not {layout!r}.")
+    if not path.exists():
+        raise InvalidInput(f"There is no file or folder {path}.")
+    if photos is not None and not Path(photos).is_dir():
+        raise InvalidInput(f"{photos} is not a folder of photos.")
+    try:
+        tree = Tree(Path(os.path.normpath(photos)) if photos else _photo_root(path))
+        if path.is_file():
+            readings, notes = [_read_file(path, tree, label_column)], list[str]()
+        else:
+            readings, notes = _read_folder(path, tree, layout, label_column)
+        listed = any(reading.layout in ("voc", "yolo") for reading in readings)
+        return merged(readings, tree, listed_splits(tree.files(".txt")) if listed else {}, notes, skip_bad=skip_bad)
+    except Unrecognised as error:
+        raise InvalidInput(error.message) from None
+    except OSError as error:
+        raise InvalidInput(f"{error.filename} cannot be read: {error.strerror}.") from None
+
+
+def _photo_root(path: Path) -> Path:
+    """Labels that have a folder of their own lie next to their photos' folder."""
+    folder = path if path.is_dir() else path.parent
+    if folder.absolute().name.casefold() in ("annotations", "labels"):
+        return Path(os.path.normpath(folder / ".."))
+    return folder
+
+
+def _read_file(file: Path, tree: Tree, label_column: str | None) -> Reading:
+    suffix, reading = file.suffix.lower(), None
+    if is_photo_name(file.name):
+        raise Unrecognised(f"{file} is a photo. Give a labelled set, or a label before the photos.")
+    if suffix in _WORKBOOKS:
+        raise Unrecognised(f'{file} is a workbook. Save its sheet as "CSV UTF-8", and give that.')
+    if suffix == ".json":
+        content = json_of(file)
+        if coco.is_coco(content):
+            reading = coco.read(file, content, tree)
+        elif label_studio.is_label_studio(content):
+            reading = label_studio.read(file, content, tree)
+    elif suffix == ".xml":
+        reading = voc.read(file, [file], tree)
+    elif suffix in (".yaml", ".yml"):
+        reading = yolo.read(file, tree)
+    elif suffix in (*_TABLES, ".txt"):
+        reading = tables.read(file, tree, label_column)
+    if reading is None:
+        raise Unrecognised(f"{file} holds no labels that newkind reads, which are {_LAYOUTS}.")
+    return reading
+
+
+def _read_folder(
+    folder: Path, tree: Tree, layout: LayoutName | None, label_column: str | None
+) -> tuple[list[Reading], list[str]]:
+    """All that the folder says about its photos, and why any file that might have was not used."""
+    if layout == "folders":
+        return [class_folders.read(folder, literally=True)], []
+    if layout == "innermost":
+        return [class_folders.read_innermost(folder)], []
+    own = tree if folder == tree.root else Tree(folder)
+    found = [voc.read(folder, own.files(".xml"), tree), yolo.read(folder, tree) if layout in (None, "yolo") else None]
+    sidecars = {photo.with_suffix("") for photo in tree.photos}
+    unread = []
+    for file in own.files(".json", *_TABLES, *_WORKBOOKS):
+        of_one_photo = file.with_suffix("") in sidecars or file.with_suffix("").with_suffix("") in sidecars
+        if len(own.folders_of(file)) <= _DEEPEST and not of_one_photo:
+            try:
+                found.append(_read_file(file, tree, label_column))
+            except Unrecognised as error:
+                unread.append(error.message)
+    readings = [each for each in found if each and layout in (None, each.layout)]
+    # A file of which not one photo is here describes something else, unless there is nothing else.
+    unread += [each.faults[0] for each in readings if each.faults and not each.annotations]
+    fruitless, readings = readings, [each for each in readings if each.annotations]
+    if layout is None:
+        try:
+            classes = class_folders.read(folder)
+            names = {each.label for each in classes.annotations}
+            if unread and not readings and names.isdisjoint(each.photo.parent.name for each in classes.annotations):
+                raise Unrecognised(
+                    f"The folders in {folder} have their photos further down, so they may not be the classes "
+                    "(add --layout folders if they are, or --layout innermost)."
+                )
+            if not readings or (len(names) > 1 and not any(map(class_folders.is_part_of_a_set, names))):
+                readings.append(classes)
+        except Unrecognised as error:
+            if not readings and not fruitless:
+                raise Unrecognised(" ".join([error.message, *unread[:3], f"newkind reads {_LAYOUTS}."])) from None
+    if not readings and not fruitless:
+        raise Unrecognised(" ".join([f"{folder} holds no labels in the layout {layout}.", *unread[:3]]))
+    return (readings, [f"Not used: {why}" for why in unread[:3]]) if readings else (fruitless, [])
