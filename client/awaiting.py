@@ -61,6 +61,8 @@ class AsyncClient(BaseClient[httpx.AsyncClient]):
     embed = _awaitable(Client.embed)
     similar = _awaitable(Client.similar)
     group = _awaitable(Client.group)
+    teach_dataset = _awaitable(Client.teach_dataset)
+    evaluate = _awaitable(Client.evaluate)
 
     classes = _awaitable(Client.classes)
     find_class = _awaitable(Client.find_class)

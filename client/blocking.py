@@ -7,12 +7,13 @@ import httpx
 from newkind.client.administration import Administration
 from newkind.client.backups import Backups
 from newkind.client.connecting import BaseClient
+from newkind.client.labelled_sets import LabelledSets
 from newkind.client.remote import RemoteRecognition
 from newkind.client.transport import BlockingTransport
 from newkind.client.upgrading import Upgrading
 
 
-class Client(BaseClient[httpx.Client], RemoteRecognition, Backups, Upgrading, Administration):
+class Client(BaseClient[httpx.Client], RemoteRecognition, Backups, Upgrading, Administration, LabelledSets):
     """One collection on a newkind server. Threads may share a client.
 
         client = Client("http://127.0.0.1:8080")

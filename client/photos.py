@@ -59,6 +59,10 @@ def is_folder(photo: Any) -> bool:
     return _is_path(photo) and os.path.isdir(photo)  # noqa: PTH112  Path.is_dir raises for a name that is too long.
 
 
+def path_of(photo: Any) -> Path | None:
+    return Path(photo) if _is_path(photo) else None
+
+
 def title(photo: PhotoLike, place: int) -> str:
     """The photo's path as it was given, or else its place among the photos of a call, counted from 1."""
     path = photo if _is_path(photo) else getattr(photo, "name", None) or getattr(photo, "filename", None)

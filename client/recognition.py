@@ -1,19 +1,28 @@
 """Teaching, classifying and embedding, the same for a server's collection and for one in this process."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from pydantic import BaseModel, Field, ValidationError
 
 from newkind import limits
-from newkind.boxes import Edges
 from newkind.client import values
-from newkind.client.photos import PhotoFile, PhotoLike, PhotosLike, batches, is_folder, read, regions, several, title
+from newkind.client.batching import PHOTOS_AT_ONCE, OnProgress, each_of, read_all, with_boxes
+from newkind.client.photos import (
+    PhotoFile,
+    PhotoLike,
+    PhotosLike,
+    batches,
+    is_folder,
+    path_of,
+    read,
+    title,
+)
 from newkind.client.results import ResultList, Subject
 from newkind.client.values import BoxesLike, BoxLike, LabelLike
-from newkind.errors import BadImage, Conflict, InvalidInput, NewkindError, TooLarge
+from newkind.errors import Conflict, InvalidInput, NewkindError, TooLarge
 from newkind.schemas import (
     AnswerRate,
     Embeddings,
@@ -26,10 +35,7 @@ from newkind.schemas import (
     describe,
 )
 
-T = TypeVar("T")
-OnProgress: TypeAlias = Callable[[int], object]
-
-_PHOTOS_AT_ONCE = 16
+OnBad: TypeAlias = Callable[[NewkindError], object]
 
 
 class ClassifyOptions(BaseModel, frozen=True):
@@ -83,6 +89,7 @@ class Recognition(ABC):
         boxes: BoxesLike | None = None,
         move: bool = False,
         bgr: bool = False,
+        on_bad: OnBad | None = None,
     ) -> Taught:
         """Creates the class or adds to it. A photo that it holds already counts once.
 
@@ -91,14 +98,22 @@ class Recognition(ABC):
         arrays are in OpenCV's order.
 
         It is all or nothing up to 256 examples and 256 MB. More go in several such steps, and can be sent again safely.
+        Given `on_bad`, it calls that with each bad photo's error and teaches the rest.
         """
-        return self._teach_all(values.label(label), photos, values.metadata(metadata), boxes, move, bgr)
+        label, metadata = values.label(label), values.metadata(metadata)
+        return _something(self._teach_all(label, photos, metadata, boxes, move=move, bgr=bgr, on_bad=on_bad))
 
     def teach_none_of_these(
-        self, photos: PhotosLike, *, boxes: BoxesLike | None = None, move: bool = False, bgr: bool = False
+        self,
+        photos: PhotosLike,
+        *,
+        boxes: BoxesLike | None = None,
+        move: bool = False,
+        bgr: bool = False,
+        on_bad: OnBad | None = None,
     ) -> Taught:
         """Teaches photos that belong to no class, so that their like is answered as unknown. Options as in `teach`."""
-        return self._teach_all(None, photos, None, boxes, move, bgr)
+        return _something(self._teach_all(None, photos, None, boxes, move=move, bgr=bgr, on_bad=on_bad))
 
     def classify(
         self,
@@ -158,9 +173,13 @@ class Recognition(ABC):
         def classify(batch: list[PhotoFile]) -> list[Result | NewkindError]:
             return [each.exception() if isinstance(each, Failure) else each for each in self._classify(batch, options)]
 
-        framed = _framed(photos, boxes if box is None else values.box(box))
-        subjects = [Subject(title(photo, n), box) for n, (photo, boxes) in enumerate(framed, 1) for box in boxes]
-        return ResultList(_each(classify, framed, bgr, progress), subjects)
+        framed = with_boxes(photos, boxes if box is None else values.box(box))
+        subjects = [
+            Subject(title(photo, place), box, path_of(photo))
+            for place, (photo, boxes) in enumerate(framed, 1)
+            for box in boxes
+        ]
+        return ResultList(each_of(classify, framed, bgr, progress), subjects)
 
     def embed(
         self,
@@ -175,7 +194,7 @@ class Recognition(ABC):
         The rows come from the collection's extractor. Options are as in `classify_many`.
         """
         embed, rows = self._steady_embed(), list[list[float]]()
-        for batch in batches(_files(_framed(photos, boxes), bgr), _PHOTOS_AT_ONCE):
+        for batch in batches(read_all(with_boxes(photos, boxes), bgr), PHOTOS_AT_ONCE):
             rows += embed(batch)
             if progress:
                 progress(len(rows))
@@ -193,7 +212,7 @@ class Recognition(ABC):
         photos: PhotosLike,
         *,
         bgr: bool = False,
-        on_bad: Callable[[NewkindError], object] | None = None,
+        on_bad: OnBad | None = None,
         progress: OnProgress | None = None,
     ) -> list[list[Any]]:
         """Proposes classes: sorts up to 5,000 photos into groups that look alike, the largest first. Stores nothing.
@@ -201,11 +220,11 @@ class Recognition(ABC):
         A group is a list of the photos as they were given, ready for `teach`. A bad photo raises, unless there is an
         `on_bad` to call with its error: then it is left out.
         """
-        framed = _framed(photos, None)
+        framed = with_boxes(photos, None)
         if len(framed) > limits.GROUPED_PHOTOS:
             raise TooLarge(f"These are {len(framed):,} photos; {limits.GROUPED_PHOTOS:,} can be grouped at a time.")
         kept, rows = [], []
-        for (photo, _), row in zip(framed, _each(self._steady_embed(), framed, bgr, progress), strict=True):
+        for (photo, _), row in zip(framed, each_of(self._steady_embed(), framed, bgr, progress), strict=True):
             if not isinstance(row, NewkindError):
                 kept.append(photo)
                 rows.append(row)
@@ -221,17 +240,31 @@ class Recognition(ABC):
         photos: PhotosLike,
         metadata: Metadata | None,
         boxes: BoxesLike | None,
+        *,
         move: bool,
         bgr: bool,
-    ) -> Taught:
-        files = _files(_framed(photos, boxes), bgr)
-        steps = [self._teach(label, batch, metadata, move) for batch in batches(files, limits.PHOTOS_PER_REQUEST)]
+        on_bad: OnBad | None,
+    ) -> Taught | None:
+        """None if there was no good photo."""
+        framed, steps = with_boxes(photos, boxes), list[Taught]()
+
+        def teach(batch: list[PhotoFile]) -> list[str]:
+            steps.append(self._teach(label, batch, metadata, move))
+            return steps[-1].example_ids
+
+        if on_bad:
+            for outcome in dict.fromkeys(each_of(teach, framed, bgr, None)):
+                if isinstance(outcome, NewkindError):
+                    on_bad(outcome)
+        else:
+            for batch in batches(read_all(framed, bgr), limits.PHOTOS_PER_REQUEST):
+                teach(batch)
         if not steps:
-            raise InvalidInput("There is no photo to teach. Give one or more.")
+            return None
         totals = {
             "example_ids": [each for step in steps for each in step.example_ids],
             "added": sum(step.added for step in steps),
-            "warnings": [each for step in steps for each in step.warnings],
+            "warnings": list(dict.fromkeys(each for step in steps for each in step.warnings)),
         }
         return steps[-1].model_copy(update=totals)
 
@@ -249,48 +282,7 @@ class Recognition(ABC):
         return embed
 
 
-_Framed: TypeAlias = list[tuple[PhotoLike, list[Edges | None]]]
-
-
-def _framed(photos: PhotosLike, boxes: BoxesLike | None) -> _Framed:
-    listed = several(photos)
-    return list(zip(listed, values.boxes(boxes, len(listed)), strict=True))
-
-
-def _files(framed: _Framed, bgr: bool) -> Iterator[PhotoFile]:
-    for place, (photo, boxes) in enumerate(framed, 1):
-        yield replace(read(photo, place, bgr=bgr), boxes=tuple(boxes))
-
-
-def _each(
-    work: Callable[[list[PhotoFile]], Sequence[T]], framed: _Framed, bgr: bool, progress: OnProgress | None
-) -> list[T | NewkindError]:
-    """What `work` makes of each box, with a bad photo's error in the place of each of its boxes."""
-    unread: dict[int, NewkindError] = {}
-
-    def readable() -> Iterator[PhotoFile]:
-        entry = 0
-        for place, (photo, boxes) in enumerate(framed, 1):
-            try:
-                file = read(photo, place, bgr=bgr)
-            except (BadImage, TooLarge) as error:
-                unread.update(dict.fromkeys(range(entry, entry + len(boxes)), error))
-            else:
-                yield replace(file, boxes=tuple(boxes))
-            entry += len(boxes)
-
-    def attempt(batch: list[PhotoFile]) -> Sequence[T | NewkindError]:
-        try:
-            return work(batch)
-        except (BadImage, TooLarge) as error:  # One file spoilt the batch, or together they passed a limit.
-            if len(batch) == 1:
-                return [error] * regions(batch)
-            return [*attempt(batch[: len(batch) // 2]), *attempt(batch[len(batch) // 2 :])]
-
-    done: list[T | NewkindError] = []
-    for batch in batches(readable(), _PHOTOS_AT_ONCE):
-        done += attempt(batch)
-        if progress:
-            progress(len(done) + len(unread))
-    answers = iter(done)
-    return [unread[entry] if entry in unread else next(answers) for entry in range(len(done) + len(unread))]
+def _something(taught: Taught | None) -> Taught:
+    if taught is None:
+        raise InvalidInput("There is no photo to teach. Give one or more that can be read.")
+    return taught

@@ -1,10 +1,14 @@
 """Many results, and the flat table of them."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from newkind.boxes import Edges
-from newkind.errors import NewkindError
+from newkind.client.sorting import copy_into
+from newkind.errors import InvalidInput, NewkindError
+from newkind.folders import folder_names
 from newkind.schemas import Result
 
 
@@ -14,6 +18,7 @@ class Subject(NamedTuple):
     file: str
     """The path as it was given, or "photo 3" for one that has none."""
     box: Edges | None
+    path: Path | None
 
 
 class ResultList(list[Result | NewkindError]):
@@ -38,7 +43,24 @@ class ResultList(list[Result | NewkindError]):
         columns += [f"{field}_{rank}" for rank in range(2, ranks + 1) for field in _CANDIDATE_FIELDS]
         return [dict.fromkeys(columns) | _row(*entry) for entry in zip(self.subjects, self, strict=True)]
 
+    def sort_into(self, folder: str | os.PathLike[str]) -> list[Path | None]:
+        """Copies each photo to a subfolder named after its label, or to `unknown`, and returns where each entry went.
 
+        Nothing is overwritten, and a repeat copies nothing twice. A photo that cannot be read is left out.
+        """
+        if loose := [subject.file for subject in self.subjects if subject.path is None]:
+            raise InvalidInput(f"Only photos that were given as paths can be sorted, and {loose[0]} was not.")
+        labels = {result.label for result in self if isinstance(result, Result) and result.label is not None}
+        names = {None: _UNKNOWN} | dict(folder_names(labels, reserved=[_UNKNOWN]).items())
+        return [
+            copy_into(Path(folder, names[result.label]), subject.path)
+            if isinstance(result, Result) and subject.path
+            else None
+            for subject, result in zip(self.subjects, self, strict=True)
+        ]
+
+
+_UNKNOWN = "unknown"
 _EDGES = ("left", "top", "right", "bottom")
 _CANDIDATE_FIELDS = ("nearest", "confidence", "similarity")
 

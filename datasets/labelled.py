@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from newkind.boxes import Edges
 from newkind.datasets.splits import SplitName, split_named
@@ -21,8 +21,10 @@ class Annotation:
     split: SplitName | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class LabelledSet:
+    """Print it to see what was recognised and what was left out."""
+
     annotations: list[Annotation]
     """Each photo's are together. Labels are clean, and those of one class are spelt alike."""
     origin: str
@@ -71,6 +73,16 @@ class LabelledSet:
         for each in self.annotations:
             found.setdefault(each.label, {}).setdefault(each.photo, []).extend([each.box] if each.box else [])
         return found
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat table, for `pandas.DataFrame`: file, label, box and split."""
+        return [
+            {"file": str(each.photo), "label": each.label, "box": each.box, "split": each.split}
+            for each in self.annotations
+        ]
+
+    def __repr__(self) -> str:
+        return self.summary()
 
     def summary(self) -> str:
         """What was recognised and how much, then the notes, a line each."""

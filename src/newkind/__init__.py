@@ -1,7 +1,10 @@
 """A self-hosted image classifier that keeps learning."""
 
 from newkind.client import AsyncClient, Client
+from newkind.client.evaluation import Evaluation
 from newkind.client.results import ResultList
+from newkind.datasets import LabelledSet
+from newkind.datasets import read as read_dataset
 from newkind.errors import (
     BadArchive,
     BadBundle,
@@ -35,10 +38,12 @@ __all__ = [
     "Collection",
     "CollectionSettings",
     "Conflict",
+    "Evaluation",
     "Example",
     "ExtractorMissing",
     "Forbidden",
     "InvalidInput",
+    "LabelledSet",
     "NewerFormat",
     "NewkindError",
     "NotFound",
@@ -52,4 +57,5 @@ __all__ = [
     "TooSlow",
     "Unauthorized",
     "Unavailable",
+    "read_dataset",
 ]

@@ -50,10 +50,10 @@ class Scan:
         return found
 
 
-def folder_names(labels: Iterable[str]) -> dict[str, str]:
+def folder_names(labels: Iterable[str], reserved: Iterable[str] = ()) -> dict[str, str]:
     """A name of its own for each label, which Linux, macOS and Windows allow. It is the label wherever it can be."""
     safe = {label: _UNSAFE.sub("_", label.encode()[:_NAME_BYTES].decode(errors="ignore")) for label in labels}
-    names, taken = {}, set[str]()
+    names, taken = {}, {name.casefold() for name in reserved}
     for label in sorted(safe, key=lambda label: (safe[label] != label, label)):
         numbered = (f"{safe[label]} {number}" if number > 1 else safe[label] for number in itertools.count(1))
         names[label] = next(name for name in numbered if name.casefold() not in taken)

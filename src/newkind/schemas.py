@@ -118,6 +118,7 @@ class Result(BaseModel):
     confidence: float = Field(description="The first candidate's, even when the answer is unknown.")
     metadata: dict[str, JsonValue] | None = Field(description="The class's; null when the answer is unknown.")
     reason: Reason | None = Field(None, description="Why the answer is unknown; null when it is not.")
+    min_answer_rate: float = Field(1, description="The photo gets a label at this answer rate and any higher.")
     candidates: list[Candidate]
     explanation: Explanation | None = None
 

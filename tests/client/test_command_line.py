@@ -3,23 +3,10 @@ import io
 import json
 
 import pytest
-from typer.testing import CliRunner
 
 from newkind import Conflict, InvalidInput
-from newkind.cli import app
 from tests.servers import free_port, newkind
 from tests.tiny import photo, photos, scores
-
-
-@pytest.fixture
-def run(server, collection):
-    def run(*arguments, status=0):
-        environment = {"NEWKIND_URL": server.url, "NEWKIND_COLLECTION": collection}
-        result = CliRunner().invoke(app, list(map(str, arguments)), env=environment, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture

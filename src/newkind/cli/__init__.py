@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from newkind.cli import administer, curate, demo, output, recognise, serve, train, transfer, upgrade
+from newkind.cli import (
+    administer,
+    classify,
+    curate,
+    demo,
+    evaluate,
+    explore,
+    output,
+    serve,
+    teach,
+    train,
+    transfer,
+    upgrade,
+)
 from newkind.errors import NewkindError
 from newkind.settings import variable
 
@@ -33,13 +46,16 @@ def _newkind(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve.serve,
     "demo": demo.demo,
-    "teach": recognise.teach,
-    "classify": recognise.classify,
+    "teach": teach.teach,
+    "classify": classify.classify,
+    "similar": explore.similar,
+    "group": explore.group,
+    "embed": explore.embed,
     "report": curate.report,
     "export": transfer.export,
     "import": transfer.import_,
     "train": train.train,
-    "eval": train.evaluate,
+    "eval": evaluate.evaluate,
     "upgrade": upgrade.upgrade,
     "archive": serve.archive,
 }
@@ -55,11 +71,14 @@ app.add_typer(upgrade.extractors, name="extractors")
 
 def main() -> None:
     _hide_secrets(sys.argv[1:])
+    output.use_utf8()
     try:
         app(prog_name="newkind")
     except NewkindError as error:
         _fail(error.message)
     except ModuleNotFoundError as error:
+        if error.name in ("fcntl", "resource"):
+            _fail("The server runs on Linux and macOS. On Windows, start it in WSL or Docker, and use it from here.")
         extra = "train" if str(error.name).startswith(("matplotlib", "sklearn")) else "server"
         _fail(f"This command needs {error.name}. Install newkind with its extra, such as: pip install '.[{extra}]'")
     except OSError as error:

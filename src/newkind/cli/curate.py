@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from newkind.cli import output
-from newkind.cli.options import Json, Yes, client_command, listing, option
-from newkind.cli.recognise import parse_metadata
+from newkind.cli.options import Csv, Json, Yes, client_command, listing, option, parse_metadata
 from newkind.client import Client
 from newkind.errors import InvalidInput
 from newkind.schemas import NONE_OF_THESE
@@ -27,7 +26,7 @@ def list_classes(
     client: Client,
     search: Annotated[str | None, option("search", "Part of a label.")] = None,
     as_json: Json = False,
-    as_csv: Annotated[bool, option("csv", "Print CSV.")] = False,
+    as_csv: Csv = False,
 ) -> None:
     """List the classes."""
     found = client.classes(search=search)

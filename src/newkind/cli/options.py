@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any, Concatenate, ParamSpec
 
 import typer
+from pydantic import TypeAdapter, ValidationError
 from typer.core import TyperGroup
 
 from newkind.client import Client
 from newkind.client.connecting import DEFAULT_URL as DEFAULT_URL
 from newkind.datasets import LayoutName
+from newkind.errors import InvalidInput
 from newkind.schemas import DEFAULT_COLLECTION
 from newkind.settings import variable
 
@@ -32,6 +34,19 @@ def option(name: str, text: str, **more: Any) -> Any:
 Layout = Annotated[LayoutName | None, option("layout", "Which labels to read, where a folder is unclear.")]
 PhotoFolder = Annotated[Path | None, option("photos", "The photos' folder, if they are not near the labels file.")]
 LabelColumn = Annotated[str | None, option("label-column", "The CSV's column of labels, where that is unclear.")]
+Split = Annotated[str | None, option("split", "The part of the set to use: train, valid, test or all.")]
+Csv = Annotated[bool, option("csv", "Print CSV.")]
+Boxes = Annotated[
+    list[str] | None, option("box", "Look only at left,top,right,bottom, as fractions of each photo. May be repeated.")
+]
+AnswerRate = Annotated[float | None, option("answer-rate", 'From 0.5 to 1; lower says "unknown" more.')]
+
+
+def parse_metadata(text: str | None) -> dict[str, Any] | None:
+    try:
+        return None if text is None else TypeAdapter(dict[str, Any]).validate_json(text)
+    except ValidationError:
+        raise InvalidInput("""The metadata must be a JSON object, such as '{"sku": "0042"}'.""") from None
 
 
 def client_command(command: Callable[Concatenate[Client, P], None]) -> Callable[..., None]:

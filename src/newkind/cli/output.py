@@ -1,8 +1,10 @@
 """Tables for people, JSON and CSV for programs. Users' text is never read as markup or as a formula."""
 
+import io
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,18 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from newkind.boxes import Edges
 from newkind.datasets.spreadsheets import write_csv
 from newkind.errors import InvalidInput
 
 _SKIPPED_SHOWN = 10
+
+
+def use_utf8() -> None:
+    """Python writes to a file or a pipe in the system's encoding, which on Windows cannot hold most labels."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
 
 
 def say(message: str) -> None:
@@ -45,6 +55,10 @@ def show_csv(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     write_csv(sys.stdout, columns, rows)
 
 
+def with_box(file: str, box: Edges | None) -> str:
+    return f"{file} [{','.join(f'{edge:.3g}' for edge in box)}]" if box else file
+
+
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
 
@@ -54,11 +68,19 @@ def progress() -> Progress:
     return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
+@contextmanager
+def counting(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A progress bar, and the function to call with how many are done."""
+    with progress() as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
 def report_skipped(paths: Sequence[Path]) -> None:
     if paths:
         more = f" and {len(paths) - _SKIPPED_SHOWN} more" if len(paths) > _SKIPPED_SHOWN else ""
         shown = ", ".join(map(str, paths[:_SKIPPED_SHOWN]))
-        say(f"Skipped {len(paths)}, as not a photo or not in a class's folder: {shown}{more}")
+        say(f"Skipped {len(paths)}, as not a photo: {shown}{more}")
 
 
 def confirm(question: str, *, yes: bool) -> None:
