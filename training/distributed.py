@@ -33,6 +33,7 @@ class ProcessGroup:
         group = cls(_device(device, local_rank), rank, size, local_rank, local_size)
         if group.device.type == "cuda":
             torch.cuda.set_device(group.device)
+            torch.backends.cudnn.benchmark = True
         if size > 1:
             distributed.init_process_group("nccl" if group.device.type == "cuda" else "gloo", timeout=_PATIENCE)
         try:

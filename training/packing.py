@@ -13,7 +13,7 @@ from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.schemas import Metadata
 from newkind.store import archive, vectors
-from newkind.training.data.photos import LabelledPhoto, by_class
+from newkind.training.data.photos import TrainingPhoto, by_class
 from newkind.training.evaluate.measures import EmbeddedPhotos
 from newkind.training.record import RECORD
 
@@ -30,7 +30,7 @@ def check_place(out: Path, *, overwrite: bool) -> None:
         raise Conflict(f"{out} {holds}. Give another --out, or add --overwrite.")
 
 
-def check_graph(bundle: Bundle, photos: Sequence[LabelledPhoto], embedded: EmbeddedPhotos) -> float:
+def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos) -> float:
     """The lowest cosine between the graph's embeddings of some photos and torch's."""
     probes = photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
     pixels = np.stack([bundle.manifest.preprocessing.pixels(photo.load(), photo.box) for photo in probes])
@@ -44,7 +44,7 @@ def check_graph(bundle: Bundle, photos: Sequence[LabelledPhoto], embedded: Embed
 def write_base_classes(
     folder: Path,
     manifest: Manifest,
-    photos: Sequence[LabelledPhoto],
+    photos: Sequence[TrainingPhoto],
     embedded: EmbeddedPhotos,
     metadata: Mapping[str, Metadata],
 ) -> None:

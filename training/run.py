@@ -31,6 +31,7 @@ class RunOptions:
     device: str = "auto"
     threads: int | None = None
     loaders: int | None = None
+    compiled: bool = False
     cache: Path | None = None
     skip_bad: bool = False
     overwrite: bool = False
@@ -79,7 +80,7 @@ class _Run:
 
         trainer = Trainer(settings, split, self.work, self.options.cache, self.group, progress)
         before = trainer.untrained(photos) if split.unseen or split.novel else None
-        trainer.fit(self._loaders())
+        trainer.fit(self._loaders(), compiled=self.options.compiled)
         after = trainer.trained(photos)
         if not self.group.leads:
             return None

@@ -1,1 +1,1 @@
-"""What RDI gains over cross-entropy, and how newkind compares with published figures. See docs/results.md."""
+"""What RDI gains over cross-entropy once a network has converged. See docs/results.md."""

@@ -1,124 +1,69 @@
-"""The two settings in which RDI meets cross-entropy: their photos, their recipes and the values to try."""
+"""The photos and recipes on which RDI meets cross-entropy."""
 
-import argparse
-import functools
-from collections.abc import Callable, Collection
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import torch
+import numpy as np
 
-from newkind.training.data import layouts
-from newkind.training.data.photos import LabelledPhoto, by_class
-from newkind.training.evaluate.protocol import IncrementalProtocol, class_order
-from newkind.training.progress import Progress
+from benchmarks.rdi.pack import BASE_CLASSES, SIDE, unpack
+from newkind.model.arrays import Flags, Pixels
+from newkind.training.data.photos import TrainingPhoto
 
-
-@dataclass(frozen=True)
-class Data:
-    base: list[LabelledPhoto]
-    novel: list[LabelledPhoto]
-    """Training photos of the other classes, from which the shots are drawn."""
-    validation: list[LabelledPhoto]
-    """Of the base classes, where the set has such a split."""
-    test: list[LabelledPhoto]
-
-
-@dataclass(frozen=True)
-class Study:
-    name: str
-    read: Callable[[Path], Data]
-    recipe: dict[str, Any]
-    search_recipe: dict[str, Any]
-    """What the search changes in the recipe, to be cheaper."""
-    rhos: tuple[float, ...]
-    afterwards: dict[str, float]
-    """Tried at the end: a close runner-up, or the next value past a winner at the edge."""
-    head: str
-    """The head whose figures decide."""
-    trained: int
-    taught: int
-    validated: int
-    tested: int
-    """These four are the most photos of a class that are used so."""
-
-
-class _Tiny(LabelledPhoto):
-    """Small enough to stay decoded."""
-
-    load = functools.cache(LabelledPhoto.load)
-
-
-def _cifar(folder: Path) -> Data:
-    train, test = (
-        [_Tiny(photo.name, photo.label, photo.source) for photo in layouts.read(folder, "cifar100", part, Progress())]
-        for part in ("train", "test")
-    )
-    return _divided(train, [], test, IncrementalProtocol(dataset="cifar100"))
-
-
-def _grocery(folder: Path) -> Data:
-    """The set's own layout, in which a product's folder lies under those of its kind."""
-    train, validation, test = (
-        [LabelledPhoto(str(path), path.parent.name, path) for path in sorted((folder / part).rglob("*.jpg"))]
-        for part in ("train", "val", "test")
-    )
-    return _divided(train, validation, test, IncrementalProtocol())
-
-
-def _divided(
-    train: list[LabelledPhoto],
-    validation: list[LabelledPhoto],
-    test: list[LabelledPhoto],
-    protocol: IncrementalProtocol,
-) -> Data:
-    base = set(class_order(list(by_class(train)), protocol, None)[0])
-    return Data(
-        [photo for photo in train if photo.label in base],
-        [photo for photo in train if photo.label not in base],
-        [photo for photo in validation if photo.label in base],
-        test,
-    )
-
-
-_FROM_SCRATCH = {"optimizer": "sgd", "learning_rate": 0.1, "weight_decay": 5e-4, "batch_size": 64, "rdi_start": 0.6}
-STUDIES = {
-    "cifar100": Study(
-        name="cifar100",
-        read=_cifar,
-        recipe={"backbone": "resnet12-narrow", "size": 24, "crop": 1, "epochs": 5} | _FROM_SCRATCH,
-        search_recipe={"epochs": 4},
-        rhos=(0, 0.15, 0.3),
-        afterwards={"rho": 0.45, "tau": 16},
-        head="prototypes",
-        trained=500,
-        taught=100,
-        validated=50,
-        tested=100,
-    ),
-    "grocery": Study(
-        name="grocery",
-        read=_grocery,
-        recipe={"backbone": "dinov2-small", "size": 154, "epochs": 8, "batch_size": 16},
-        search_recipe={},
-        rhos=(0.1, 0.3, 0.5),
-        afterwards={"tau": 64},
-        head="served",
-        trained=16,
-        taught=16,
-        validated=6,
-        tested=10,
-    ),
+RECIPES = {
+    "cifar100": {},
+    "planted": {"backbone": "resnet12-narrow", "size": 48, "epochs": 40, "batch_size": 512, "learning_rate": 0.25}
+    | {"mixup": False, "rdi_start": 0.6},
 }
+"""What each study changes in the cifar100 preset."""
+ARMS = {
+    "cross-entropy": {"method": "baseline"},
+    "feature masks": {},
+    "no masks": {"rho": -1, "mask_source": "live"},
+    "pixel masks": {"masks": "pixels"},
+    "feature masks, strong": {"rho": None, "beta": 0.5},
+}
+"""With ϱ = −1 every patch is relevant, so that all that remains of RDI is a heavier cross-entropy."""
+
+_CANVAS = 48
+_OWN_BACKGROUND = 0.8
+"""If a base class always had its own, the background would be all that a network needs, and no longer irrelevant."""
 
 
-def from_command_line(description: str | None, studies: Collection[str] = STUDIES) -> tuple[Study, Data]:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("study", choices=studies)
-    parser.add_argument("data", type=Path, help="the set's folder")
-    parser.add_argument("--threads", type=int, default=1)
-    options = parser.parse_args()
-    torch.set_num_threads(options.threads)
-    study = STUDIES[options.study]
-    return study, study.read(options.data)
+@dataclass(frozen=True)
+class StudyPhotos:
+    base: list[TrainingPhoto]
+    novel: list[TrainingPhoto]
+    """Training photos of the other classes, from which the shots are drawn."""
+    test: list[TrainingPhoto]
+    objects: dict[str, Flags]
+    """By digest, the pixels that are not planted background."""
+
+    @classmethod
+    def read(cls, study: str, pack: Path, most: int | None) -> "StudyPhotos":
+        made, rng = cls([], [], [], {}), np.random.default_rng(0)
+        for part in ("train", "test"):
+            for number, (label, photos) in enumerate(unpack(pack, part).items()):
+                into = made.test if part == "test" else made.base if number < BASE_CLASSES else made.novel
+                for photo in photos[:most]:
+                    pixels, place = _planted(photo, number, rng) if study == "planted" else (photo, None)
+                    data = b"P6 %d %d 255\n" % pixels.shape[:2] + pixels.tobytes()
+                    into.append(TrainingPhoto(label, label, data, digest=hashlib.sha256(data).hexdigest()))
+                    if place is not None:
+                        made.objects[into[-1].digest] = place
+        return made
+
+
+def _planted(photo: Pixels, number: int, rng: np.random.Generator) -> tuple[Pixels, Flags]:
+    """The photo somewhere on stripes. A base class mostly has its own, and a novel class those of any base class."""
+    own = number < BASE_CLASSES and rng.random() < _OWN_BACKGROUND
+    style = np.random.default_rng(number if own else rng.integers(BASE_CLASSES))
+    (one, other), angle, period = style.uniform(0, 255, (2, 3)), style.uniform(0, np.pi), style.uniform(4, 12)
+    rows, columns = np.ogrid[:_CANVAS, :_CANVAS]
+    wave = np.sin(2 * np.pi * ((rows * np.sin(angle) + columns * np.cos(angle)) / period + rng.random()))
+    canvas = (one + (other - one) * (1 + wave[..., None]) / 2).astype(np.uint8)
+    top, left = rng.integers(_CANVAS - SIDE + 1, size=2)
+    place = np.zeros((_CANVAS, _CANVAS), bool)
+    place[top : top + SIDE, left : left + SIDE] = True
+    canvas[place] = photo.reshape(-1, 3)
+    return canvas, place

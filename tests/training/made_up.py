@@ -11,7 +11,7 @@ from timm.models.vision_transformer import VisionTransformer
 
 from newkind.model.imaging.framing import Preprocessing
 from newkind.training import backbones
-from newkind.training.data.photos import LabelledPhoto, check
+from newkind.training.data.photos import TrainingPhoto, check
 from newkind.training.progress import Progress
 from newkind.training.settings import TrainingSettings
 
@@ -44,9 +44,9 @@ def write_classes(folder: Path, classes: int, shots: Iterable[int]) -> Path:
     return folder
 
 
-def photos(counts: Iterable[int]) -> list[LabelledPhoto]:
+def photos(counts: Iterable[int]) -> list[TrainingPhoto]:
     made = [
-        LabelledPhoto(f"{kind}-{shot}", f"class {kind:03}", encoded(picture(kind, shot)))
+        TrainingPhoto(f"{kind}-{shot}", f"class {kind:03}", encoded(picture(kind, shot)))
         for kind, count in enumerate(counts)
         for shot in range(count)
     ]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.photos import TrainingPhoto
 from newkind.training.data.split import hold_out
 from newkind.training.evaluate.analyses import distances
 from newkind.training.evaluate.measures import EmbeddedPhotos, Measures
@@ -13,7 +13,7 @@ def test_the_measures_of_a_case_worked_out_by_hand() -> None:
     """Prototypes at 0° (base), 60° and 120° (novel). Of the novel photos, one is lost to each kind of class."""
     examples = [("base", 0), ("near", 60), ("far", 120)]
     queries = [("base", 10), ("near", 55), ("near", 20), ("far", 80), ("far", 130)]
-    photos = [LabelledPhoto("", label, b"", digest=str(angle)) for label, angle in examples + queries]
+    photos = [TrainingPhoto("", label, b"", digest=str(angle)) for label, angle in examples + queries]
     angles = {photo.digest: np.radians(int(photo.digest)) for photo in photos}
     embeddings = {digest: np.array([np.cos(angle), np.sin(angle)], np.float32) for digest, angle in angles.items()}
     outcome = EmbeddedPhotos(embeddings, np.eye(2, dtype=np.float32)).classify(
@@ -41,7 +41,7 @@ def test_the_verdict_rests_on_held_out_photos_alone() -> None:
     split = hold_out(photos, 0.3, 0.2, 0)
     rng = np.random.default_rng(0)
 
-    def embedded(right: list[LabelledPhoto]) -> EmbeddedPhotos:
+    def embedded(right: list[TrainingPhoto]) -> EmbeddedPhotos:
         rows = np.eye(16)[[int(p.label[-1]) if p in right else 15 for p in photos]] + rng.normal(0, 0.02, (60, 16))
         rows = (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32)
         return EmbeddedPhotos(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageEnhance
 
 from newkind.errors import InvalidInput
-from newkind.training.data.photos import LabelledPhoto, by_class, check
+from newkind.training.data.photos import TrainingPhoto, by_class, check
 from newkind.training.data.split import NearDuplicates, hold_out
 from tests.training import made_up
 
@@ -46,7 +46,7 @@ def test_near_identical_shots_stay_on_one_side(seed: int) -> None:
         image = made_up.picture(kind, shot)
         shifted = image.resize(image.size, box=(0.7, 0.7, 32, 32))
         for twin in (image, shifted, ImageEnhance.Brightness(image).enhance(1.03)):
-            photos.append(LabelledPhoto(f"{kind}-{shot}", str(kind), made_up.encoded(twin, "JPEG")))
+            photos.append(TrainingPhoto(f"{kind}-{shot}", str(kind), made_up.encoded(twin, "JPEG")))
     split = hold_out(check(photos, made_up.QUIET), 0.2, 0, seed)
     assert len(split.unseen) == 6
     assert not {photo.name for photo in split.seen} & {photo.name for photo in split.unseen}
@@ -64,7 +64,7 @@ def test_a_fixed_camera_does_not_make_every_shot_a_twin() -> None:
     for shot in range(8):
         scene = Image.linear_gradient("L").resize((96, 96)).convert("RGB")
         scene.paste(made_up.picture(0, shot), (32, 32))
-        photos.append(LabelledPhoto(str(shot), "part", made_up.encoded(scene)))
+        photos.append(TrainingPhoto(str(shot), "part", made_up.encoded(scene)))
     checked = check(photos, made_up.QUIET)
     assert len(NearDuplicates(checked).groups(checked)) > 5
 

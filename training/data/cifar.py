@@ -8,13 +8,13 @@ import numpy as np
 
 from newkind.errors import InvalidInput
 from newkind.model.arrays import Pixels
-from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.photos import TrainingPhoto
 
 _VALUES = 3 * 32 * 32
 _PPM_HEADER = b"P6 32 32 255\n"
 
 
-def read(folder: Path, part: str) -> list[LabelledPhoto] | None:
+def read(folder: Path, part: str) -> list[TrainingPhoto] | None:
     """The "train" or "test" photos, each named by its index, or None if `folder` has neither layout."""
     for place in (folder, folder / "cifar-100-binary", folder / "cifar-100-python"):
         try:
@@ -27,22 +27,22 @@ def read(folder: Path, part: str) -> list[LabelledPhoto] | None:
     return None
 
 
-def _binary(folder: Path, part: str) -> list[LabelledPhoto]:
+def _binary(folder: Path, part: str) -> list[TrainingPhoto]:
     names = (folder / "fine_label_names.txt").read_text(encoding="utf-8").split()
     records = np.fromfile(folder / f"{part}.bin", np.uint8).reshape(-1, 2 + _VALUES)
     return _photos(part, [names[label] for label in records[:, 1]], records[:, 2:])
 
 
-def _python(folder: Path, part: str) -> list[LabelledPhoto]:
+def _python(folder: Path, part: str) -> list[TrainingPhoto]:
     names = _PlainData.read(folder / "meta")[b"fine_label_names"]
     batch = _PlainData.read(folder / part)
     planes = np.frombuffer(batch[b"data"].state[-1], np.uint8).reshape(-1, _VALUES)
     return _photos(part, [names[label].decode() for label in batch[b"fine_labels"]], planes)
 
 
-def _photos(part: str, labels: list[str], planes: Pixels) -> list[LabelledPhoto]:
+def _photos(part: str, labels: list[str], planes: Pixels) -> list[TrainingPhoto]:
     return [
-        LabelledPhoto(f"{part}/{index}", label, _PPM_HEADER + values.reshape(3, -1).T.tobytes())
+        TrainingPhoto(f"{part}/{index}", label, _PPM_HEADER + values.reshape(3, -1).T.tobytes())
         for index, (label, values) in enumerate(zip(labels, planes, strict=True))
     ]
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 from newkind.errors import InvalidInput
 from newkind.training.data import cifar
-from newkind.training.data.photos import LabelledPhoto, in_folder
+from newkind.training.data.photos import TrainingPhoto, in_folder
 from newkind.training.progress import Progress
 from newkind.training.settings import Dataset
 
@@ -24,12 +24,12 @@ class StandardSet:
     classes: int
     base: int
     ways: int
-    official: Callable[[Path, Part], list[LabelledPhoto] | None]
+    official: Callable[[Path, Part], list[TrainingPhoto] | None]
 
 
 def read(
     folder: Path, dataset: Dataset, part: Part, progress: Progress, *, skip_bad: bool = False
-) -> list[LabelledPhoto]:
+) -> list[TrainingPhoto]:
     """A folder that is not split into train/ and test/ has training photos only."""
     standard = STANDARDS.get(dataset)
     try:
@@ -47,7 +47,7 @@ def read(
     return photos
 
 
-def base_photos(folder: Path, dataset: Dataset, progress: Progress, *, skip_bad: bool = False) -> list[LabelledPhoto]:
+def base_photos(folder: Path, dataset: Dataset, progress: Progress, *, skip_bad: bool = False) -> list[TrainingPhoto]:
     """What training may use."""
     photos = read(folder, dataset, "train", progress, skip_bad=skip_bad)
     if dataset not in STANDARDS:
@@ -67,7 +67,7 @@ def _part_folder(folder: Path, part: Part) -> Path | None:
     return folder if part == "train" else None
 
 
-def _cub(folder: Path, part: Part) -> list[LabelledPhoto] | None:
+def _cub(folder: Path, part: Part) -> list[TrainingPhoto] | None:
     root = next((place for place in (folder, folder / "CUB_200_2011") if (place / "images.txt").is_file()), None)
     if root is None:
         return None
@@ -76,16 +76,16 @@ def _cub(folder: Path, part: Part) -> list[LabelledPhoto] | None:
         for file in ("images.txt", "train_test_split.txt")
     )
     paths = [root / "images" / name for key, name in names.items() if (trained[key] == "1") == (part == "train")]
-    return [LabelledPhoto(str(path), path.parent.name, path) for path in paths]
+    return [TrainingPhoto(str(path), path.parent.name, path) for path in paths]
 
 
-def _mini_imagenet(folder: Path, part: Part) -> list[LabelledPhoto] | None:
+def _mini_imagenet(folder: Path, part: Part) -> list[TrainingPhoto] | None:
     for root in (folder, folder / "miniimagenet"):
         for table in (root / "split" / f"{part}.csv", root / f"{part}.csv"):
             if table.is_file():
                 rows = csv.DictReader(table.read_text(encoding="utf-8").splitlines())
                 paths = [(root / "images" / row["filename"], row["label"]) for row in rows]
-                return [LabelledPhoto(str(path), label, path) for path, label in paths]
+                return [TrainingPhoto(str(path), label, path) for path, label in paths]
     return None
 
 

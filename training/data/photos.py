@@ -22,7 +22,7 @@ _READERS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class LabelledPhoto:
+class TrainingPhoto:
     name: str
     """What messages call it."""
     label: str
@@ -44,7 +44,7 @@ class LabelledPhoto:
         return decoding.load(self.read(), self.name, self.box)
 
 
-def in_folder(folder: Path, progress: Progress, *, skip_bad: bool = False) -> list[LabelledPhoto]:
+def in_folder(folder: Path, progress: Progress, *, skip_bad: bool = False) -> list[TrainingPhoto]:
     """The photos of each subfolder. Subfolders whose names are one label make one class."""
     scan = Scan()
     try:
@@ -62,11 +62,11 @@ def in_folder(folder: Path, progress: Progress, *, skip_bad: bool = False) -> li
             label = labels.setdefault(label_key(name), clean_label(name))
         except InvalidInput as error:
             raise InvalidInput(f"Rename the folder {str(folder / name)!r}. {error.message}") from None
-        photos += [LabelledPhoto(str(path), label, path) for path in paths]
+        photos += [TrainingPhoto(str(path), label, path) for path in paths]
     return photos
 
 
-def check(photos: Sequence[LabelledPhoto], progress: Progress, *, skip_bad: bool = False) -> list[LabelledPhoto]:
+def check(photos: Sequence[TrainingPhoto], progress: Progress, *, skip_bad: bool = False) -> list[TrainingPhoto]:
     """The photos with their digests and thumbnails. Copies of one file in one class count once."""
     pool = ThreadPoolExecutor(_READERS)
     try:
@@ -74,24 +74,24 @@ def check(photos: Sequence[LabelledPhoto], progress: Progress, *, skip_bad: bool
     finally:
         pool.shutdown(cancel_futures=True)
     _refuse([bad for bad in results if isinstance(bad, str)], "Replace or remove each such photo", progress, skip_bad)
-    kept: dict[tuple[str, str], LabelledPhoto] = {}
-    first: dict[str, LabelledPhoto] = {}
+    kept: dict[tuple[str, str], TrainingPhoto] = {}
+    first: dict[str, TrainingPhoto] = {}
     for photo in results:
-        if isinstance(photo, LabelledPhoto):
+        if isinstance(photo, TrainingPhoto):
             kept.setdefault((photo.label, photo.digest), photo)
             if (twin := first.setdefault(photo.digest, photo)).label != photo.label:
                 progress.say(f"{photo.name} and {twin.name} are the same photo under two labels.")
     return list(kept.values())
 
 
-def by_class(photos: Iterable[LabelledPhoto]) -> dict[str, list[LabelledPhoto]]:
+def by_class(photos: Iterable[TrainingPhoto]) -> dict[str, list[TrainingPhoto]]:
     classes = defaultdict(list)
     for photo in photos:
         classes[photo.label].append(photo)
     return dict(sorted(classes.items()))
 
 
-def subsample(photos: Sequence[LabelledPhoto], per_class: int | None, seed: int) -> list[LabelledPhoto]:
+def subsample(photos: Sequence[TrainingPhoto], per_class: int | None, seed: int) -> list[TrainingPhoto]:
     """At most `per_class` photos of each class. A smaller sample is part of a larger one with the same seed."""
     if per_class is None:
         return list(photos)
@@ -102,7 +102,7 @@ def subsample(photos: Sequence[LabelledPhoto], per_class: int | None, seed: int)
     ]
 
 
-def _checked(photo: LabelledPhoto) -> LabelledPhoto | str:
+def _checked(photo: TrainingPhoto) -> TrainingPhoto | str:
     try:
         data = photo.read()
         image = decoding.load(data, photo.name, photo.box)

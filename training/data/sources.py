@@ -9,7 +9,7 @@ from newkind.errors import InvalidInput
 from newkind.schemas import NONE_OF_THESE, Metadata
 from newkind.store import archive
 from newkind.training.data import layouts
-from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.photos import TrainingPhoto
 from newkind.training.distributed import ProcessGroup
 from newkind.training.progress import Progress
 from newkind.training.settings import Dataset
@@ -20,7 +20,7 @@ PhotoSource = Path | Callable[[Path], object]
 
 @dataclass(frozen=True)
 class FoundPhotos:
-    photos: list[LabelledPhoto]
+    photos: list[TrainingPhoto]
     metadata: dict[str, Metadata] = field(default_factory=dict)
     """By label."""
 
@@ -58,7 +58,7 @@ def _unpack(export: Path, folder: Path, progress: Progress, *, write: bool) -> F
             if write:
                 path.write_bytes(example.photo)
             label, digest = opened.classes[example.class_id].label, archive.digest_of(example.id)
-            photos.append(LabelledPhoto(example.name, label, path, example.box, digest, is_copy=True))
+            photos.append(TrainingPhoto(example.name, label, path, example.box, digest, is_copy=True))
     if lacking and not photos:
         raise InvalidInput("The collection keeps no photos. Train on a folder of the originals instead.")
     if lacking:

@@ -8,7 +8,7 @@ import numpy as np
 
 from newkind.errors import InvalidInput
 from newkind.model.arrays import Floats
-from newkind.training.data.photos import LabelledPhoto, by_class
+from newkind.training.data.photos import TrainingPhoto, by_class
 
 FEWEST_CLASSES = 2
 
@@ -21,20 +21,20 @@ _ROWS_AT_ONCE = 512
 
 @dataclass(frozen=True)
 class HoldOutSplit:
-    seen: list[LabelledPhoto]
-    unseen: list[LabelledPhoto]
+    seen: list[TrainingPhoto]
+    unseen: list[TrainingPhoto]
     """Photos of the classes in `seen`."""
-    novel: list[LabelledPhoto]
+    novel: list[TrainingPhoto]
     """All photos of the classes that are held out whole."""
 
 
 class NearDuplicates:
     """Finds near-identical shots by their thumbnails, which need no extractor and are the same on every machine."""
 
-    def __init__(self, photos: Sequence[LabelledPhoto]) -> None:
+    def __init__(self, photos: Sequence[TrainingPhoto]) -> None:
         self._variance = float(_thumbnails(photos).var(axis=0).sum())
 
-    def groups(self, photos: Sequence[LabelledPhoto]) -> list[list[LabelledPhoto]]:
+    def groups(self, photos: Sequence[TrainingPhoto]) -> list[list[TrainingPhoto]]:
         """The photos, with those that a chain of near-identical shots joins in one group."""
         thumbnails = _thumbnails(photos)
         group = np.arange(len(photos))
@@ -42,7 +42,7 @@ class NearDuplicates:
             for near in self._near(thumbnails[start : start + _ROWS_AT_ONCE], thumbnails):
                 if len(joined := np.unique(group[near])) > 1:
                     group[np.isin(group, joined)] = joined[0]
-        members: dict[int, list[LabelledPhoto]] = {}
+        members: dict[int, list[TrainingPhoto]] = {}
         for number, photo in zip(group.tolist(), photos, strict=True):
             members.setdefault(number, []).append(photo)
         return list(members.values())
@@ -55,7 +55,7 @@ class NearDuplicates:
         return np.asarray(distances <= _NEAR * scale)
 
 
-def hold_out(photos: Sequence[LabelledPhoto], photo_share: float, class_share: float, seed: int) -> HoldOutSplit:
+def hold_out(photos: Sequence[TrainingPhoto], photo_share: float, class_share: float, seed: int) -> HoldOutSplit:
     """Holds out about those shares. Near-identical shots in a class, and copies of a file anywhere, stay together."""
     classes = by_class(sorted(photos, key=lambda photo: photo.digest))
     if len(classes) < FEWEST_CLASSES:
@@ -86,21 +86,21 @@ def hold_out(photos: Sequence[LabelledPhoto], photo_share: float, class_share: f
     )
 
 
-def _some(groups: list[list[LabelledPhoto]], share: float, rng: random.Random) -> list[LabelledPhoto]:
+def _some(groups: list[list[TrainingPhoto]], share: float, rng: random.Random) -> list[TrainingPhoto]:
     """Whole groups that make up about `share` of the photos: at least one, and never the largest."""
     if not share:
         return []
     wanted = max(1, round(share * sum(map(len, groups))))
     candidates = rng.sample(groups, len(groups))
     candidates.remove(max(candidates, key=len))
-    taken: list[LabelledPhoto] = []
+    taken: list[TrainingPhoto] = []
     for group in candidates:
         if len(taken) + len(group) <= wanted:
             taken += group
     return taken or min(candidates, key=len, default=[])
 
 
-def _thumbnails(photos: Sequence[LabelledPhoto]) -> Floats:
+def _thumbnails(photos: Sequence[TrainingPhoto]) -> Floats:
     joined = np.frombuffer(b"".join(photo.thumbnail for photo in photos), np.uint8)
     return joined.reshape(len(photos), -1).astype(np.float32)
 

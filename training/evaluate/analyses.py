@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from newkind.model.arrays import Flags, Floats, Indices, Pixels, unit
 from newkind.model.extractor.extractor import Extractor
-from newkind.training.data.photos import LabelledPhoto, subsample
+from newkind.training.data.photos import TrainingPhoto, subsample
 from newkind.training.evaluate.measures import EmbeddedPhotos, classes_of
 from newkind.training.evaluate.protocol import SessionPlan
 from newkind.training.fit import rdi
@@ -102,7 +102,7 @@ def distances(embeddings: Floats, classes: Indices) -> tuple[Floats, Floats]:
 
 
 def _look(
-    extractor: Extractor, photo: LabelledPhoto, means: Floats, own: int, novel: bool, rho: float | None
+    extractor: Extractor, photo: TrainingPhoto, means: Floats, own: int, novel: bool, rho: float | None
 ) -> PatchView:
     pixels = extractor.bundle.manifest.preprocessing.pixels(photo.load(), photo.box)
     embeddings, maps = extractor.embed_with_patches(pixels[None])

@@ -13,14 +13,14 @@ from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.store import archive, vectors
-from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.cache import TensorCache
+from newkind.training.data.photos import TrainingPhoto
 from newkind.training.evaluate.analyses import Analyses, PatchCosines
 from newkind.training.evaluate.measures import EmbeddedPhotos, Measures, Predictions
 from newkind.training.evaluate.protocol import IncrementalProtocol, SessionPlan, plan
 from newkind.training.progress import Progress
 from newkind.training.record import TrainingRecord
 from newkind.training.settings import TrainingSettings
-from newkind.training.workspace import TensorCache
 
 
 class SessionScores(Measures, frozen=True):
@@ -114,7 +114,7 @@ def _open(model: str) -> Bundle:
 
 
 def _embed(
-    extractor: Extractor, photos: list[LabelledPhoto], folder: Path | None, progress: Progress
+    extractor: Extractor, photos: list[TrainingPhoto], folder: Path | None, progress: Progress
 ) -> EmbeddedPhotos:
     bundle = extractor.bundle
     cache = TensorCache(folder / bundle.identity / f"onnx-{extractor.variant}") if folder else None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, computed_field
 from newkind.model.analysis import evaluation
 from newkind.model.arrays import Flags, Floats, Indices
 from newkind.model.head.head import Evidence
-from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.photos import TrainingPhoto
 
 
 class Measures(BaseModel, frozen=True):
@@ -71,11 +71,11 @@ class EmbeddedPhotos:
     references: Floats
     trained_on: Collection[str] = ()
 
-    def of(self, photos: Sequence[LabelledPhoto]) -> Floats:
+    def of(self, photos: Sequence[TrainingPhoto]) -> Floats:
         rows = [self.embeddings[photo.digest] for photo in photos]
         return np.array(rows, np.float32).reshape(len(photos), self.references.shape[1])
 
-    def evidence(self, examples: Sequence[LabelledPhoto]) -> tuple[list[str], Evidence]:
+    def evidence(self, examples: Sequence[TrainingPhoto]) -> tuple[list[str], Evidence]:
         """The labels, and what the head of a collection that holds these examples would know."""
         labels = list(dict.fromkeys(photo.label for photo in examples))
         ordered = sorted(examples, key=lambda photo: photo.digest)
@@ -84,8 +84,8 @@ class EmbeddedPhotos:
 
     def classify(
         self,
-        examples: Sequence[LabelledPhoto],
-        queries: Sequence[LabelledPhoto],
+        examples: Sequence[TrainingPhoto],
+        queries: Sequence[TrainingPhoto],
         base: Collection[str],
         *,
         plain: bool = False,
@@ -97,7 +97,7 @@ class EmbeddedPhotos:
         return Predictions(labels, truth, scores.argmax(1), np.where(novel, scores, -np.inf).argmax(1), novel[truth])
 
 
-def classes_of(photos: Sequence[LabelledPhoto], labels: Sequence[str]) -> Indices:
+def classes_of(photos: Sequence[TrainingPhoto], labels: Sequence[str]) -> Indices:
     index = {label: number for number, label in enumerate(labels)}
     return np.array([index[photo.label] for photo in photos], np.intp)
 

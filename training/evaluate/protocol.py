@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from newkind.errors import InvalidInput
 from newkind.training.data import layouts
-from newkind.training.data.photos import LabelledPhoto, by_class, check, subsample
+from newkind.training.data.photos import TrainingPhoto, by_class, check, subsample
 from newkind.training.data.split import hold_out
 from newkind.training.progress import Progress
 from newkind.training.record import TrainingRecord
@@ -31,9 +31,9 @@ class IncrementalProtocol:
 
 @dataclass(frozen=True)
 class SessionPlan:
-    taught: list[list[LabelledPhoto]]
+    taught: list[list[TrainingPhoto]]
     """The examples that each session adds. The first holds the base classes."""
-    test: list[LabelledPhoto]
+    test: list[TrainingPhoto]
     notes: list[str]
     """All that a reader must know to compare the figures with others."""
 
@@ -41,7 +41,7 @@ class SessionPlan:
     def base(self) -> set[str]:
         return {photo.label for photo in self.taught[0]}
 
-    def after(self, session: int) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
+    def after(self, session: int) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:
         """The examples so far, and the test photos of their classes."""
         examples = [photo for photos in self.taught[: session + 1] for photo in photos]
         labels = {photo.label for photo in examples}
@@ -99,8 +99,8 @@ def plan(
 
 
 def _carve_test(
-    photos: list[LabelledPhoto], trained_on: frozenset[str], seed: int
-) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
+    photos: list[TrainingPhoto], trained_on: frozenset[str], seed: int
+) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:
     """A trained class is tested on what training held out, any other on a share of its photos."""
     trained = {photo.label for photo in photos if photo.digest in trained_on}
     drawn = set(hold_out(photos, _TEST_SHARE, 0, seed).unseen)
@@ -127,14 +127,14 @@ def class_order(
     return labels[:count], labels[count:]
 
 
-def _listed(splits: Path, dataset: Dataset, train: list[LabelledPhoto]) -> list[list[LabelledPhoto]]:
+def _listed(splits: Path, dataset: Dataset, train: list[TrainingPhoto]) -> list[list[TrainingPhoto]]:
     """session_2.txt and on. A line is a photo's path, of which the file's stem counts, or its index in CIFAR-100."""
     inner = splits / dataset.replace("-", "_")
     folder = inner if inner.is_dir() else splits
-    by_stem: dict[str, list[LabelledPhoto]] = {}
+    by_stem: dict[str, list[TrainingPhoto]] = {}
     for photo in train:
         by_stem.setdefault(Path(photo.name).stem, []).append(photo)
-    sessions: list[list[LabelledPhoto]] = []
+    sessions: list[list[TrainingPhoto]] = []
     while (file := folder / f"session_{len(sessions) + 2}.txt").is_file():
         sessions.append([])
         for line in filter(None, map(str.strip, file.read_text(encoding="utf-8", errors="replace").splitlines())):

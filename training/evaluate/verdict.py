@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from newkind.training.data.photos import LabelledPhoto, by_class
+from newkind.training.data.photos import TrainingPhoto, by_class
 from newkind.training.data.split import HoldOutSplit, NearDuplicates
 from newkind.training.evaluate.measures import EmbeddedPhotos, Measures
 
-Draw = tuple[list[LabelledPhoto], list[LabelledPhoto]]
+Draw = tuple[list[TrainingPhoto], list[TrainingPhoto]]
 """Examples, and the photos to ask about."""
 
 _SHOTS = 5
@@ -32,7 +32,7 @@ class BeforeAndAfter(BaseModel, frozen=True):
         cls, draws: list[Draw], base: Collection[str], before: EmbeddedPhotos, after: EmbeddedPhotos
     ) -> "BeforeAndAfter":
         old, new = ([side.classify(*draw, base) for draw in draws] for side in (before, after))
-        gains: dict[LabelledPhoto, int] = defaultdict(int)
+        gains: dict[TrainingPhoto, int] = defaultdict(int)
         for (_, queries), earlier, later in zip(draws, old, new, strict=True):
             for photo, gain in zip(queries, later.hits.astype(int) - earlier.hits, strict=True):
                 gains[photo] += int(gain)
@@ -110,8 +110,8 @@ def sign_test(better: int, worse: int) -> float:
 
 
 def _shots_and_others(
-    groups: list[list[LabelledPhoto]], rng: random.Random
-) -> tuple[list[LabelledPhoto], list[LabelledPhoto]]:
+    groups: list[list[TrainingPhoto]], rng: random.Random
+) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:
     """Shots, each from another group of near-identical ones, and the photos of the groups that are left."""
     shuffled = rng.sample(groups, len(groups))
     taught = max(1, min(_SHOTS, len(groups) - 1))

@@ -1,22 +1,19 @@
 """Photos through the backbone, with the frozen front's share of the work done only once."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from newkind.errors import CannotStart
-from newkind.limits import MB
 from newkind.model.arrays import Floats
 from newkind.model.extractor import blank_frames
 from newkind.training.backbones import Activations, Backbone
-from newkind.training.data.photos import LabelledPhoto
+from newkind.training.data.batches import on_device
+from newkind.training.data.cache import TensorCache
+from newkind.training.data.photos import TrainingPhoto
 from newkind.training.distributed import ProcessGroup
 from newkind.training.progress import Progress
-from newkind.training.workspace import TensorCache
 
 _BATCH = 64
 _PIXELS_AT_ONCE = 4 * 224**2
@@ -34,22 +31,15 @@ class Features:
     progress: Progress
 
     @torch.no_grad()
-    def fill_cache(self, photos: Sequence[LabelledPhoto]) -> None:
-        """Each machine fills its own, and its processes share the work."""
-        if self.activations is None:
-            return
-        mine = [
-            photo for photo in photos[self.group.local_rank :: self.group.local_size] if photo not in self.activations
-        ]
-        for number, photo in enumerate(self.progress.track(mine, "Caching activations", len(mine))):
-            rows = tuple(row.half() if row.is_floating_point() else row for (row,) in self._front([photo]))
-            self.activations[photo] = rows
-            if number == 0:
-                self._check_room(self.activations, sum(row.nbytes for row in rows) * len(mine) * self.group.local_size)
-        self.group.wait()
+    def fill_cache(self, photos: Sequence[TrainingPhoto]) -> None:
+        def halved(photo: TrainingPhoto) -> Activations:
+            return tuple(row.half() if row.is_floating_point() else row for (row,) in self._front([photo]))
+
+        if self.activations is not None:
+            self.activations.fill(photos, halved, "Caching activations", self.group, self.progress)
 
     @torch.no_grad()
-    def embed(self, photos: Sequence[LabelledPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
+    def embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
         """Embeddings by digest, from the weights as they are now. The processes share the work."""
         self.backbone.eval()
         embeddings = torch.zeros(len(photos), self.backbone.dimension)
@@ -78,25 +68,11 @@ class Features:
         pictures = torch.tensor(blank_frames.pictures(self.backbone.preprocessing.size), device=self.group.device)
         return torch.cat([self.backbone.eval()(some)[0] for some in pictures.split(4)]).cpu().numpy()
 
-    def _activations(self, photos: list[LabelledPhoto]) -> Activations:
+    def _activations(self, photos: list[TrainingPhoto]) -> Activations:
         if self.activations is None:
             return self._front(photos)
-        columns = zip(*(self.activations[photo] for photo in photos), strict=True)
-        return widened([torch.stack(column) for column in columns], self.group.device)
+        return on_device(self.activations.batch(photos), self.group.device)
 
-    def _front(self, photos: list[LabelledPhoto]) -> Activations:
+    def _front(self, photos: list[TrainingPhoto]) -> Activations:
         pixels = np.stack([self.backbone.preprocessing.pixels(photo.load(), photo.box) for photo in photos])
         return self.backbone.front(torch.from_numpy(pixels).to(self.group.device), self.blocks)
-
-    @staticmethod
-    def _check_room(cache: TensorCache, needed: int) -> None:
-        if needed > (free := shutil.disk_usage(cache.folder).free):
-            raise CannotStart(
-                f"The activations need {needed // MB:,} MB in {cache.folder}, which has {free // MB:,} MB free. "
-                "Give --cache a folder on a larger disk, or use --photos-per-class."
-            )
-
-
-def widened(tensors: Sequence[Tensor], device: torch.device) -> Activations:
-    """Cached activations as the back takes them."""
-    return tuple(tensor.to(device).float() if tensor.is_floating_point() else tensor.to(device) for tensor in tensors)

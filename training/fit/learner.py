@@ -36,6 +36,10 @@ class Learner(nn.Module):
         self.backbone.blocks[-self.blocks :].train(mode)
         return self
 
+    def compile_back(self) -> None:
+        for learner in filter(None, (self, self.frozen)):
+            learner._back = torch.compile(learner._back, dynamic=False)  # type: ignore[method-assign]
+
     def end_first_stage(self) -> None:
         if self.frozen:
             self.frozen.backbone.load_state_dict(self.backbone.state_dict())
@@ -68,8 +72,7 @@ class Learner(nn.Module):
         """The features of each photo's ALR part and ALI part, with the rest in the backbone's mean colour."""
         square = mask.unflatten(1, (1, math.isqrt(mask.shape[1]), -1))
         kept = interpolate(square.float(), pixels.shape[1:3]).permute(0, 2, 3, 1).bool()
-        blank = 255 * torch.tensor(self.backbone.preprocessing.mean, device=pixels.device)
-        parts = torch.cat([torch.where(side, pixels, blank) for side in (kept, ~kept)])
+        parts = torch.cat([torch.where(side, pixels, self.backbone.mean) for side in (kept, ~kept)])
         with _running_statistics_kept(self.backbone):
             return self._back(self._cropped(self.backbone.front(parts, self.blocks)))[0].chunk(2)
 

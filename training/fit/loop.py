@@ -14,13 +14,14 @@ import torch
 from torch import Tensor, nn
 
 from newkind.errors import InvalidInput
-from newkind.training import workspace
-from newkind.training.data.batches import Batches, seed_of
-from newkind.training.fit.features import widened
+from newkind.training.data.batches import Batches
+from newkind.training.data.cache import save
 from newkind.training.fit.learner import Learner
 from newkind.training.progress import Progress
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
+_STEPS_BETWEEN_LOOKS = 25
+"""Reading the loss makes the CPU wait for the GPU, where it could be queueing the next step."""
 _WARM_UP = 0.1
 _ADAMW_CLASSIFIER_RATE = 10
 """AdamW moves every value at one pace, and at the backbone's the classifier would hardly turn."""
@@ -36,7 +37,7 @@ def fit(
     optimizer = _optimizer(learner.to(group.device).train())
     peaks = [parameters["lr"] for parameters in optimizer.param_groups]
     if shared and group.leads and shared.exists() and not checkpoint.exists():
-        workspace.save(safetensors.torch.load_file(shared), checkpoint)
+        save(safetensors.torch.load_file(shared), checkpoint)
     group.spread(checkpoint)
     first = _restore(learner, optimizer, checkpoint) if checkpoint.exists() else 0
     if first:
@@ -49,7 +50,6 @@ def fit(
     with _interrupts_deferred() as interrupted:
         stream = zip(steps, batches.stream(steps, loaders), strict=True)
         for step, (inputs, labels) in progress.track(stream, "Training", len(steps)):
-            torch.manual_seed(seed_of(settings.seed, step, group.rank, 1))
             if step == second_stage:
                 if shared and group.leads and not shared.exists():
                     _save(learner, optimizer, step, shared)
@@ -58,7 +58,7 @@ def fit(
                 parameters["lr"] = peak * rate(step, total)
             adds_losses = settings.adds_losses and step >= second_stage
             with torch.autocast(group.device.type, dtype, enabled=dtype != torch.float32):
-                loss = network(widened(inputs, group.device), labels.to(group.device), adds_losses)
+                loss = network(inputs, labels, adds_losses)
             optimizer.zero_grad()
             scaler.scale(loss).backward()
             if settings.optimizer == "adamw":
@@ -67,6 +67,8 @@ def fit(
             scaler.step(optimizer)
             scaler.update()
 
+            if group.device.type == "cuda" and (step + 1) % _STEPS_BETWEEN_LOOKS and step + 1 < total:
+                continue
             diverged, stop = group.sum(torch.tensor([not loss.isfinite(), interrupted.is_set()]).long())
             if diverged:
                 raise InvalidInput(f"The loss is not finite at step {step + 1}. Try a lower --learning-rate.")
@@ -104,7 +106,7 @@ def _save(learner: Learner, optimizer: torch.optim.Optimizer, steps: int, path: 
     tensors = {f"learner/{name}": value for name, value in learner.state_dict().items() if name not in front}
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": value for name, value in state.items()}
-    workspace.save(tensors | {"run/steps": torch.tensor(steps)}, path)
+    save(tensors | {"run/steps": torch.tensor(steps)}, path)
 
 
 def _restore(learner: Learner, optimizer: torch.optim.Optimizer, path: Path) -> int:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from newkind.errors import InvalidInput
 from newkind.model.arrays import Floats
 from newkind.training import backbones
 from newkind.training.data.batches import Batches
-from newkind.training.data.photos import LabelledPhoto, by_class, subsample
+from newkind.training.data.cache import TensorCache
+from newkind.training.data.photos import TrainingPhoto, by_class, subsample
 from newkind.training.data.split import HoldOutSplit
 from newkind.training.distributed import ProcessGroup
 from newkind.training.evaluate.measures import EmbeddedPhotos
@@ -22,7 +24,6 @@ from newkind.training.fit.features import Features
 from newkind.training.fit.learner import Learner
 from newkind.training.progress import Progress
 from newkind.training.settings import TrainingSettings
-from newkind.training.workspace import TensorCache
 
 _PHOTOS_FOR_A_FIRST_WEIGHT = 16
 
@@ -46,7 +47,8 @@ class Trainer:
         key = _key(identity, settings.model_dump(), split)
         if not group.agrees(key):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
-        kept = (cache or work) / identity
+        self._kept = cache or work
+        kept = self._kept / identity
         self._checkpoint = work / f"checkpoint-{key}.safetensors"
         self._shared = (
             kept / f"first-stage-{_key(identity, settings.first_stage, split)}.safetensors" if cache else None
@@ -58,27 +60,44 @@ class Trainer:
         )
         self._features = Features(self.backbone, blocks, activations, group, progress)
 
-    def untrained(self, photos: Sequence[LabelledPhoto]) -> EmbeddedPhotos:
+    def untrained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called before `fit`."""
         return EmbeddedPhotos(self._embed(photos, "Embedding, untrained", self._untrained), self._features.references())
 
-    def fit(self, loaders: int = 0) -> None:
+    def fit(self, loaders: int = 0, *, compiled: bool = False) -> Learner:
         settings, seen, activations = self._settings, self._split.seen, self._features.activations
         self._features.fill_cache(seen)
         classes = {label: index for index, label in enumerate(by_class(seen))}
-        batches = Batches(seen, classes, self.backbone.preprocessing, activations, settings, self._group)
+        size = self.backbone.preprocessing.size
+        batches = Batches(seen, classes, activations or self._frames(), size, settings, self._group)
         start = self._first_weights(len(classes))
         learner = Learner(self.backbone, self._features.blocks, start, settings, cached=activations is not None)
+        if compiled:
+            learner.compile_back()
         loop.fit(learner, batches, self._checkpoint, self._shared, loaders, self._progress)
+        return learner
 
-    def trained(self, photos: Sequence[LabelledPhoto]) -> EmbeddedPhotos:
+    def trained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called after `fit`."""
         seen = {photo.digest for photo in self._split.seen}
         return EmbeddedPhotos(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
 
-    def _embed(self, photos: Sequence[LabelledPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
+    def _embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
         self._features.fill_cache(photos)
         return self._features.embed(photos, what, kept)
+
+    def _frames(self) -> TensorCache:
+        """Each training photo, decoded once. For random crops it keeps the margin that the centre crop leaves out."""
+        framing = self.backbone.preprocessing
+        if self._settings.augment:
+            framing = replace(framing, size=round(framing.size / framing.crop), crop=1)
+
+        def frame(photo: TrainingPhoto) -> tuple[Tensor]:
+            return (torch.tensor(framing.pixels(photo.load(), photo.box)),)
+
+        frames = TensorCache(self._kept / f"frames-{framing.size}-{framing.crop:g}")
+        frames.fill(self._split.seen, frame, "Decoding photos", self._group, self._progress)
+        return frames
 
     def _first_weights(self, classes: int) -> Tensor:
         """A pretrained backbone's classifier starts at the class means."""

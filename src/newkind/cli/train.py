@@ -12,6 +12,8 @@ import newkind
 from newkind.cli import output
 from newkind.cli.options import DEFAULT_URL, Json, Key, Url, keyword, option, with_parameters
 from newkind.errors import InvalidInput
+from newkind.settings import Settings as ServerSettings
+from newkind.settings import variable
 from newkind.training.settings import Dataset, TrainingSettings, presets
 
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ def train(
     device: Device = "auto",
     threads: Threads = None,
     loaders: Annotated[int | None, option("loaders", "Processes that load photos.", min=0)] = None,
+    compiled: Annotated[bool, option("compile", "Use torch.compile, which pays in long runs on a GPU.")] = False,
     cache: Cache = None,
     skip_bad: SkipBad = False,
     overwrite: Overwrite = False,
@@ -66,7 +69,14 @@ def train(
     from newkind.training import run
 
     options = run.RunOptions(
-        name=name, device=device, threads=threads, loaders=loaders, cache=cache, skip_bad=skip_bad, overwrite=overwrite
+        name=name,
+        device=device,
+        threads=threads,
+        loaders=loaders,
+        compiled=compiled,
+        cache=cache,
+        skip_bad=skip_bad,
+        overwrite=overwrite,
     )
     record = run.train(folder or export, out, settings, options)
     if record and as_json:
@@ -81,7 +91,10 @@ def _setting_flags() -> Iterator[inspect.Parameter]:
         kind: Any = field.annotation
         flag = (field.alias or name).replace("_", "-")
         default = "" if field.default is None else f" Default: {str(field.default).lower()}."
-        details = option(f"{flag}/--no-{flag}" if kind is bool else flag, f"{field.description}{default}")
+        names, text = f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}", f"{field.description}{default}"
+        # A server's environment may hold NEWKIND_BATCH_SIZE, which means photos a pass there.
+        own = "train_" if name in ServerSettings.model_fields else ""
+        details = typer.Option(names, envvar=variable(own + (field.alias or name)), help=text)
         yield keyword(name, Annotated[kind | None, details], None)
 
 
