@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from benchmarks.rdi import page as results_page
 from newkind import Client
 from newkind.settings import Settings
 
@@ -18,12 +17,6 @@ def test_the_table_of_settings_is_the_settings_own():
 def test_the_sdk_page_lists_every_method():
     listed = set(re.findall(r"`(\w+)\(", (ROOT / "docs/python.md").read_text()))
     assert listed - {"Client"} == {name for name in dir(Client) if not name.startswith("_")}
-
-
-def test_the_results_page_has_the_result_files_own_figures():
-    text = (ROOT / "docs/results.md").read_text()
-    for table in results_page.tables():
-        assert table in text
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -1,5 +1,7 @@
 """From a trained backbone to the bundle at --out."""
 
+import hashlib
+import json
 import os
 import shutil
 from collections.abc import Mapping, Sequence
@@ -28,6 +30,13 @@ def check_place(out: Path, *, overwrite: bool) -> None:
     if not overwrite and out.is_dir() and any(out.iterdir()):
         holds = "already holds a bundle" if (out / MANIFEST).exists() else "is not empty"
         raise Conflict(f"{out} {holds}. Give another --out, or add --overwrite.")
+
+
+def set_apart(manifest: Manifest, photos: Sequence[TrainingPhoto]) -> Manifest:
+    """An identity of its own for a bundle with stock weights. A server keeps one bundle of each identity, and would
+    take this one for the stock extractor, which has no base classes."""
+    source = json.dumps([manifest.weights, sorted((photo.label, photo.digest) for photo in photos)])
+    return manifest.model_copy(update={"weights": hashlib.sha256(source.encode()).hexdigest()})
 
 
 def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos) -> float:

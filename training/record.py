@@ -18,7 +18,10 @@ class TrainingRecord(BaseModel, frozen=True):
     held_out_classes: list[str]
     trained_photos: int
     held_out_photos: int
+    blend: float = 1
+    """How far the weights lie from the pretrained ones, at 0, towards the trained ones, at 1."""
     verdict: TrainingVerdict | None
+    """At a blend of 0, that of the best blend, which was turned down."""
     onnx_cosine: float
     """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and the stored one from torch."""
 

@@ -14,13 +14,15 @@ from newkind.training.data import sources
 from newkind.training.data.photos import by_class, check, subsample
 from newkind.training.data.split import hold_out
 from newkind.training.distributed import ProcessGroup
-from newkind.training.evaluate.verdict import judge
+from newkind.training.evaluate.verdict import choose, judge
 from newkind.training.export import export
 from newkind.training.fit.trainer import Trainer
 from newkind.training.progress import Progress
 from newkind.training.record import RECORD, TrainingRecord
 from newkind.training.settings import TrainingSettings
 from newkind.training.workspace import workspace
+
+_BLENDS = (0.35, 0.7, 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,13 +83,22 @@ class _Run:
         trainer = Trainer(settings, split, self.work, self.options.cache, self.group, progress)
         before = trainer.untrained(photos) if split.unseen or split.novel else None
         trainer.fit(self._loaders(), compiled=self.options.compiled)
-        after = trainer.trained(photos)
+        chooses = before and trainer.backbone.source and not settings.blend
+        candidates = {}
+        for blend in _BLENDS if chooses else [settings.blend or 1]:
+            trainer.blend(blend)
+            candidates[blend] = trainer.trained(photos)
         if not self.group.leads:
             return None
+        verdicts = judge(split, before, candidates, settings.seed) if before else {}
+        blend, verdict = choose(verdicts) if chooses and verdicts else (blend, verdicts.get(blend))
+        after = before if before and not blend else candidates[blend]
+        trainer.blend(blend)
         progress.say("Writing the bundle.")
         staged = self.work / "bundle"
         shutil.rmtree(staged, ignore_errors=True)
         manifest = export(trainer.backbone, staged, name=self.options.name or out.resolve().name)
+        manifest = manifest if blend else packing.set_apart(manifest, photos)
         record = TrainingRecord(
             extractor=manifest.identity,
             settings=settings,
@@ -97,7 +108,8 @@ class _Run:
             trained_photos=len(split.seen),
             held_out_photos=len(photos) - len(split.seen),
             onnx_cosine=packing.check_graph(Bundle.seal(staged, manifest), photos, after),
-            verdict=judge(split, before, after, settings.seed) if before else None,
+            blend=blend,
+            verdict=verdict,
         )
         packing.write_base_classes(staged, manifest, photos, after, found.metadata)
         (staged / RECORD).write_text(record.model_dump_json(indent=2, by_alias=True), encoding="utf-8")

@@ -56,6 +56,9 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     mixed_precision: Literal["auto", "off", "bfloat16", "float16"] = Field(
         "auto", description="auto uses it where the hardware gains by it."
     )
+    blend: float | None = Field(
+        None, gt=0, le=1, description="How far to move from pretrained to trained weights. Unset: chosen on hold-out."
+    )
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the hold-out, the order and all else that is random.")
 
     @classmethod
@@ -87,7 +90,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     @property
     def first_stage(self) -> dict[str, Any]:
         """All that decides the weights with which the cross-entropy stage ends."""
-        return self.model_dump(exclude={"method", "masks", "mask_source", "rho", "lambda_", "beta"})
+        return self.model_dump(exclude={"method", "masks", "mask_source", "rho", "lambda_", "beta", "blend"})
 
     def total_steps(self, photos: int) -> int:
         scheduled = math.ceil((self.epochs or _EPOCHS) * max(1, photos / self.batch_size))

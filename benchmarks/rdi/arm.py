@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from torch.nn.functional import interpolate
 
-from benchmarks.rdi.studies import ARMS, RECIPES, StudyPhotos
+from benchmarks.rdi.studies import ARMS, STUDIES, StudyPhotos
 from newkind.training.data.photos import subsample
 from newkind.training.data.split import HoldOutSplit
 from newkind.training.distributed import ProcessGroup
@@ -57,19 +57,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pack", type=Path)
     parser.add_argument("result", type=Path)
-    parser.add_argument("study", choices=RECIPES)
+    parser.add_argument("study", choices=STUDIES)
     parser.add_argument("arm", choices=ARMS)
     parser.add_argument("seed", type=int)
     parser.add_argument("--rehearse", action="store_true")
     options = parser.parse_args()
-    changes = RECIPES[options.study] | ARMS[options.arm] | (_REHEARSAL if options.rehearse else {})
+    changes = STUDIES[options.study].changes | ARMS[options.arm] | (_REHEARSAL if options.rehearse else {})
     settings = TrainingSettings.gather("cifar100", None, changes | {"seed": options.seed})
     photos = StudyPhotos.read(options.study, options.pack, _SHOTS if options.rehearse else None)
     with ProcessGroup.join() as group:
         work, on_gpu = options.result.with_suffix(".work"), group.device.type == "cuda"
         trainer = Trainer(settings, HoldOutSplit(photos.base, [], []), work, work.parent / "cache", group, Progress())
         learner = trainer.fit(3 if on_gpu else 0, compiled=on_gpu and settings.backbone == "resnet12")
-        figures = last_session(trainer.trained(photos.base + photos.novel + photos.test), photos)
+        embedded = trainer.trained(photos.base + photos.novel + photos.test)
+        figures = last_session(embedded, photos)
+        fitted = embedded.classify(photos.base, photos.base[::10], {photo.label for photo in photos.base}, plain=True)
+        figures["% right of the training photos"] = 100 * fitted.hits.mean()
         figures |= masks(learner, photos, options.result.with_suffix(".png"))
         device = torch.cuda.get_device_name() if on_gpu else "cpu"
     options.result.write_text(json.dumps(figures | {"device": device}))

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,20 +11,32 @@ from benchmarks.rdi.pack import BASE_CLASSES, SIDE, unpack
 from newkind.model.arrays import Flags, Pixels
 from newkind.training.data.photos import TrainingPhoto
 
-RECIPES = {
-    "cifar100": {},
-    "planted": {"backbone": "resnet12-narrow", "size": 48, "epochs": 40, "batch_size": 512, "learning_rate": 0.25}
-    | {"mixup": False, "rdi_start": 0.6},
-}
-"""What each study changes in the cifar100 preset."""
-ARMS = {
+ARMS: dict[str, dict[str, Any]] = {
     "cross-entropy": {"method": "baseline"},
     "feature masks": {},
+    "feature masks, strong": {"rho": None, "beta": 0.5},
     "no masks": {"rho": -1, "mask_source": "live"},
     "pixel masks": {"masks": "pixels"},
-    "feature masks, strong": {"rho": None, "beta": 0.5},
 }
 """With ϱ = −1 every patch is relevant, so that all that remains of RDI is a heavier cross-entropy."""
+
+
+@dataclass(frozen=True)
+class Study:
+    changes: dict[str, Any]
+    """To the cifar100 preset."""
+    arms: tuple[str, ...] = tuple(ARMS)
+    seeds: tuple[int, ...] = (0, 1)
+
+
+STUDIES = {
+    "paper": Study({}, ("cross-entropy", "feature masks"), (0,)),
+    "converged": Study({"size": 32, "epochs": 80, "batch_size": 256, "learning_rate": 0.125}),
+    "planted": Study(
+        {"backbone": "resnet12-narrow", "size": 48, "epochs": 40, "batch_size": 256, "learning_rate": 0.125}
+        | {"mixup": False, "rdi_start": 0.6}
+    ),
+}
 
 _CANVAS = 48
 _OWN_BACKGROUND = 0.8

@@ -1,4 +1,4 @@
-"""Every arm of every study on two seeds, several at once on one GPU. Repeat the command until all is done."""
+"""Every arm and seed of every study, several at once on one GPU. Repeat the command until all is done."""
 
 import argparse
 import json
@@ -6,13 +6,13 @@ import os
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks.harness import save
-from benchmarks.rdi.studies import ARMS, RECIPES
+from benchmarks.rdi.studies import ARMS, STUDIES
 
-_SEEDS = (0, 1)
 _FIRST_ARM = next(iter(ARMS))
 
 
@@ -63,20 +63,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pack", type=Path, help="the file that rdi.pack wrote")
     parser.add_argument("folder", type=Path, help="keeps checkpoints, logs, results and pictures of the masks")
-    parser.add_argument("--studies", nargs="+", choices=RECIPES, default=list(RECIPES))
+    parser.add_argument("--studies", nargs="+", choices=STUDIES, default=list(STUDIES))
     parser.add_argument("--seconds", type=float, default=570, help="stop after this long")
     parser.add_argument("--at-once", type=int, default=4)
     parser.add_argument("--rehearse", action="store_true", help="ten steps on a few photos, which a CPU can do")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    jobs = [Job(options.folder, study, arm, seed) for study in options.studies for arm in ARMS for seed in _SEEDS]
+    jobs = [
+        Job(options.folder, study, arm, seed)
+        for study in options.studies
+        for arm in STUDIES[study].arms
+        for seed in STUDIES[study].seeds
+    ]
     flags = ["--rehearse"] if options.rehearse else []
     work_until(time.monotonic() + options.seconds, jobs, options.at_once, options.pack, *flags)
     left = sum(not job.result.exists() for job in jobs)
     print(f"{left} of {len(jobs)} runs are left." if left else "All is done.")
-    for study in [] if left or options.rehearse else options.studies:
-        results = {arm: [Job(options.folder, study, arm, seed).result for seed in _SEEDS] for arm in ARMS}
-        save(f"rdi-{study}", {arm: [json.loads(path.read_text()) for path in paths] for arm, paths in results.items()})
+    for study in [] if options.rehearse else options.studies:
+        if all(job.result.exists() for job in jobs if job.study == study):
+            runs = defaultdict(list)
+            for job in [job for job in jobs if job.study == study]:
+                runs[job.arm].append(json.loads(job.result.read_text()))
+            save(f"rdi-{study}", runs)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
-from newkind.errors import CannotStart
+from newkind.errors import CannotStart, Conflict
 from newkind.training.distributed import ProcessGroup
+from newkind.training.workspace import workspace
 from tests.servers import free_port
 
 MACHINE = """
@@ -41,6 +43,14 @@ def test_machines_without_a_shared_disk_get_the_leaders_files_and_notice_a_diffe
             machine.kill()
     assert [path.name for path in other.iterdir()] == ["checkpoint"]
     assert (other / "checkpoint").read_bytes() == content
+
+
+def test_machines_that_share_a_cache_each_get_a_folder_and_a_second_run_gets_none(tmp_path: Path, runs: Path) -> None:
+    first, second = (ProcessGroup(torch.device("cpu"), rank=rank) for rank in (0, 1))
+    with workspace(tmp_path / "out", first) as one, workspace(tmp_path / "out", second) as other:
+        assert one != other
+        with pytest.raises(Conflict, match="Another run"), workspace(tmp_path / "out", first):
+            pass
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "tpu"])

@@ -5,7 +5,7 @@ from newkind.training.data.photos import TrainingPhoto
 from newkind.training.data.split import hold_out
 from newkind.training.evaluate.analyses import distances
 from newkind.training.evaluate.measures import EmbeddedPhotos, Measures
-from newkind.training.evaluate.verdict import BeforeAndAfter, TrainingVerdict, judge, sign_test
+from newkind.training.evaluate.verdict import BeforeAndAfter, TrainingVerdict, choose, judge, sign_test
 from tests.training import made_up
 
 
@@ -49,9 +49,10 @@ def test_the_verdict_rests_on_held_out_photos_alone() -> None:
         )
 
     general, memorised = embedded(photos), embedded(split.seen)
-    verdicts = [judge(split, *pair, 0) for pair in ((memorised, general), (general, memorised), (general, general))]
-    assert [verdict and verdict.conclusion for verdict in verdicts] == ["helped", "hurt", "unclear"]
-    assert verdicts[0] and (verdicts[0].base_photos, verdicts[0].in_use.after.BA, verdicts[0].in_use.after.NA) == (
+    pairs = (memorised, general), (general, memorised), (general, general)
+    verdicts = [judge(split, before, {1: after}, 0)[1] for before, after in pairs]
+    assert [verdict.conclusion for verdict in verdicts] == ["helped", "hurt", "unclear"]
+    assert (verdicts[0].base_photos, verdicts[0].in_use.after.BA, verdicts[0].in_use.after.NA) == (
         15,
         100,
         100,
@@ -70,3 +71,26 @@ def test_the_single_shot_trial_never_overrules_the_bundle_in_use(
         BeforeAndAfter(before=same, after=same, better=up, worse=down) for up, down in (in_use, single_shot)
     )
     assert TrainingVerdict(base_photos=40, novel_photos=0, in_use=first, single_shot=second).conclusion == conclusion
+
+
+def verdict_of(base: float, novel: float, single_shot: float = 0, better: int = 0, choices: int = 1) -> TrainingVerdict:
+    """From the points gained. A fifth of the photos are of held-out classes."""
+
+    def trial(base: float, novel: float) -> BeforeAndAfter:
+        after = Measures(BA=50 + base, NA=50 + novel, AA=50 + 0.8 * base + 0.2 * novel, NN=50)
+        return BeforeAndAfter(before=Measures(BA=50, NA=50, AA=50, NN=50), after=after, better=better, worse=0)
+
+    trials = {"in_use": trial(base, novel), "single_shot": trial(single_shot, single_shot)}
+    return TrainingVerdict(base_photos=80, novel_photos=20, choices=choices, **trials)
+
+
+@pytest.mark.parametrize(
+    ("half", "whole", "blend"),
+    [((2, 1), (4, -3), 0.5), ((0, 0, 5), (0, 0, 9), 1), ((-1, 0, 40), (-1, 3, 40), 0), ((0, 0), (1, -3), 0)],
+)
+def test_the_best_blend_is_chosen_and_never_one_that_is_worse_in_use(half, whole, blend):
+    assert choose({0.5: verdict_of(*half), 1: verdict_of(*whole)})[0] == blend
+
+
+def test_a_lead_that_was_chosen_among_several_must_be_larger_to_count():
+    assert [verdict_of(5, 5, better=6, choices=choices).conclusion for choices in (1, 3)] == ["helped", "unclear"]

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from newkind import Client
@@ -38,7 +39,7 @@ def weights_after(folder: Path, out: Path, cache: Path | None = None, **changes:
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Exported) as ended:
         patch.setattr(run, "export", export)
-        train(folder, out, SETTINGS.model_copy(update={"steps": 6} | changes), RunOptions(cache=cache))
+        train(folder, out, SETTINGS.model_copy(update={"steps": 6, "blend": 1} | changes), RunOptions(cache=cache))
     return str(ended.value)
 
 
@@ -98,7 +99,14 @@ def test_the_photos_not_listed_as_trained_on_have_no_effect_on_the_weights(
     for empty in [path for path in folder.iterdir() if not any(path.iterdir())]:
         empty.rmdir()
     assert len(list(folder.glob("*/*"))) == len(trained.trained_on) == 70
-    alone = weights_after(folder, tmp_path / "out", steps=SETTINGS.steps, hold_out_photos=0, hold_out_classes=0)
+    alone = weights_after(
+        folder,
+        tmp_path / "out",
+        steps=SETTINGS.steps,
+        blend=TrainingRecord.of(trained).blend,
+        hold_out_photos=0,
+        hold_out_classes=0,
+    )
     assert alone == trained.identity
 
 
@@ -170,6 +178,24 @@ def test_runs_that_share_a_cache_and_a_first_stage_take_it_once_and_learn_what_t
         assert ("Resuming after step 2 of 6" in capsys.readouterr().err) == shares
 
 
+def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity_of_their_own(
+    base_folder: Path, tmp_path: Path, runs: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    good = made_up.transformer()
+
+    def ruin(learner: Any, *_: object) -> None:
+        for parameter in learner.backbone.back_parameters(learner.blocks):
+            parameter.data.normal_(std=30)
+
+    monkeypatch.setattr(loop, "fit", ruin)
+    record, bundle = train(base_folder, tmp_path / "out", SETTINGS, RunOptions()), Bundle.open(tmp_path / "out")
+    assert (record.blend, record.verdict.conclusion, bundle.trained_on) == (0, "hurt", set())
+    pixels = np.asarray(made_up.picture(0, 0).resize((16, 16)))[None]
+    expected = good(torch.tensor(pixels))[0].detach()
+    np.testing.assert_allclose(Extractor(bundle, precision="float32").embed(pixels), expected, atol=1e-5)
+    assert bundle.identity != good.manifest().identity
+
+
 def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:
     with pytest.raises(InvalidInput, match="lower --learning-rate"):
         train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"learning_rate": 1e30}), RunOptions())
@@ -211,10 +237,14 @@ def test_a_collection_of_five_photos_a_class_trains_with_its_own_digests_and_box
     out = shutil.copytree(trained.folder, tmp_path / "out")
     (out / "notes.txt").write_text("mine")
     arguments = ["train", "--from-collection", collection, "--url", server.url, "--out", str(out), "--overwrite"]
-    done = CliRunner().invoke(app, [*arguments, "--steps", "3", "--json"], env={"NEWKIND_BLOCKS": "1"})
+    done = CliRunner().invoke(
+        app,
+        [*arguments, "--steps", "3", "--json"],
+        env={"NEWKIND_BLOCKS": "1", "NEWKIND_BATCH_SIZE": "3", "NEWKIND_BLEND": "1"},
+    )
     assert done.exit_code == 0, repr(done.exception)
     record, bundle = TrainingRecord.model_validate_json(done.stdout), Bundle.open(out).verify()
-    assert (record.extractor, record.settings) == (bundle.identity, TrainingSettings(steps=3, blocks=1))
+    assert (record.extractor, record.settings) == (bundle.identity, TrainingSettings(steps=3, blocks=1, blend=1))
     assert {digest: example.box for digest, (_, example) in stored(bundle).items()} == taught
     assert len(bundle.trained_on & taught.keys()) == 12
     assert (out / "notes.txt").read_text() == "mine"

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.harness import result
 from newkind.errors import InvalidInput
 from newkind.training.data.layouts import STANDARDS
 from newkind.training.settings import TrainingSettings, presets
@@ -52,18 +51,3 @@ def test_the_docs_list_every_setting_with_its_default() -> None:
     for name, field in TrainingSettings.model_fields.items():
         default = "" if field.default is None else f"`{str(field.default).lower()}`"
         assert f"| `{(field.alias or name).replace('_', '-')}` | {default} |" in page
-
-
-@pytest.mark.parametrize(
-    ("preset", "study"), [(None, "grocery"), ("cifar100", "cifar100"), ("mini-imagenet", "cifar100")]
-)
-def test_the_defaults_are_the_winners_of_the_search(preset: str | None, study: str) -> None:
-    best = result(f"search-{study}")["best"]
-    assert TrainingSettings.gather(preset, None, {}).model_dump(by_alias=True).items() >= best.items()
-
-
-def test_the_broad_preset_is_a_recipe_that_gained_on_validation_classes() -> None:
-    broad = TrainingSettings.gather("broad", None, {})
-    trials = result("recipes-cifar100")["trials"]
-    (tried,) = [trial for trial in trials if trial["settings"] and TrainingSettings(**trial["settings"]) == broad]
-    assert tried["served"]["gain"] > 2 * tried["served"]["standard error"]

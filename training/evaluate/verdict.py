@@ -1,23 +1,26 @@
-"""Whether training helped: the same head and the same held-out photos, before and after."""
+"""How much of training to keep, and whether it helped: one head on the same held-out photos, before and after."""
 
 import math
 import random
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping
+from statistics import fmean
 from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
 from newkind.training.data.photos import TrainingPhoto, by_class
 from newkind.training.data.split import HoldOutSplit, NearDuplicates
-from newkind.training.evaluate.measures import EmbeddedPhotos, Measures
+from newkind.training.evaluate.measures import EmbeddedPhotos, Measures, Predictions
 
 Draw = tuple[list[TrainingPhoto], list[TrainingPhoto]]
 """Examples, and the photos to ask about."""
 
 _SHOTS = 5
-_DRAWS = 20
+_DRAWS = 10
 _SIGNIFICANCE = 0.05
+_SINGLE_SHOT_WEIGHT = 0.1
+"""Small, since training saw most of those shots. It decides where the held-out photos are too easy to."""
 
 
 class BeforeAndAfter(BaseModel, frozen=True):
@@ -28,10 +31,7 @@ class BeforeAndAfter(BaseModel, frozen=True):
     worse: int
 
     @classmethod
-    def run(
-        cls, draws: list[Draw], base: Collection[str], before: EmbeddedPhotos, after: EmbeddedPhotos
-    ) -> "BeforeAndAfter":
-        old, new = ([side.classify(*draw, base) for draw in draws] for side in (before, after))
+    def of(cls, draws: list[Draw], old: list[Predictions], new: list[Predictions]) -> "BeforeAndAfter":
         gains: dict[TrainingPhoto, int] = defaultdict(int)
         for (_, queries), earlier, later in zip(draws, old, new, strict=True):
             for photo, gain in zip(queries, later.hits.astype(int) - earlier.hits, strict=True):
@@ -44,8 +44,10 @@ class BeforeAndAfter(BaseModel, frozen=True):
         )
 
     @property
-    def is_clear(self) -> bool:
-        return sign_test(self.better, self.worse) <= _SIGNIFICANCE
+    def gain(self) -> float:
+        """In points. Trained and held-out classes weigh the same, however few photos the latter have."""
+        pairs = (self.before.BA, self.after.BA), (self.before.NA, self.after.NA)
+        return fmean(after - before for before, after in pairs if before is not None and after is not None)
 
 
 class TrainingVerdict(BaseModel, frozen=True):
@@ -55,6 +57,8 @@ class TrainingVerdict(BaseModel, frozen=True):
     """Trained classes are taught from all their training photos, and held-out classes from a few shots."""
     single_shot: BeforeAndAfter
     """Every class is taught from one photo. Photos from one shoot often leave `in_use` no room to differ."""
+    choices: int = 1
+    """How many trained extractors these photos chose among. Each is another chance of a lucky lead."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -62,26 +66,60 @@ class TrainingVerdict(BaseModel, frozen=True):
         """The second trial counts only where the first is not clear and does not lean the other way."""
         lean = self.in_use.better - self.in_use.worse
         for trial in (self.in_use, self.single_shot):
-            if trial.is_clear and (trial.better - trial.worse) * lean >= 0:
+            is_clear = self.choices * sign_test(trial.better, trial.worse) <= _SIGNIFICANCE
+            if is_clear and (trial.better - trial.worse) * lean >= 0:
                 return "helped" if trial.better > trial.worse else "hurt"
         return "unclear"
 
     @property
+    def merit(self) -> float:
+        """Above zero if the trained extractor is the better one. Never so if it gets fewer photos right in use."""
+        if (self.in_use.after.AA or 0) < (self.in_use.before.AA or 0):
+            return -math.inf
+        return self.in_use.gain + _SINGLE_SHOT_WEIGHT * self.single_shot.gain
+
+    @property
     def sentence(self) -> str:
         opening = {"unclear": "Training made no clear difference"}.get(self.conclusion, f"Training {self.conclusion}")
-        advice = (
-            " Keep your extractor, or try --preset broad or more varied photos." if self.conclusion == "hurt" else ""
-        )
         return (
             f"{opening}. Of {self.base_photos + self.novel_photos:,} held-out photos, {self.in_use.better:,} do better "
             f"and {self.in_use.worse:,} worse than with the untrained backbone; with one example a class, "
-            f"{self.single_shot.better:,} and {self.single_shot.worse:,}.{advice}"
+            f"{self.single_shot.better:,} and {self.single_shot.worse:,}."
         )
 
 
-def judge(split: HoldOutSplit, before: EmbeddedPhotos, after: EmbeddedPhotos, seed: int) -> TrainingVerdict | None:
-    """None when nothing is held out that could be asked about."""
-    trained = by_class(split.seen)
+def judge(
+    split: HoldOutSplit, before: EmbeddedPhotos, candidates: Mapping[float, EmbeddedPhotos], seed: int
+) -> dict[float, TrainingVerdict]:
+    """A verdict on each blend, or none when nothing is held out that could be asked about."""
+    trials, trained = _draws(split, seed), by_class(split.seen)
+    if not (asked := {photo for _, queries in trials[0] for photo in queries}):
+        return {}
+
+    def answers(embedded: EmbeddedPhotos) -> list[list[Predictions]]:
+        return [[embedded.classify(*draw, trained) for draw in draws] for draws in trials]
+
+    old, verdicts = answers(before), {}
+    for blend, after in candidates.items():
+        in_use, single_shot = map(BeforeAndAfter.of, trials, old, answers(after))
+        verdicts[blend] = TrainingVerdict(
+            base_photos=len(split.unseen),
+            novel_photos=len(asked) - len(split.unseen),
+            in_use=in_use,
+            single_shot=single_shot,
+            choices=len(candidates),
+        )
+    return verdicts
+
+
+def choose(verdicts: Mapping[float, TrainingVerdict]) -> tuple[float, TrainingVerdict]:
+    """The best blend and its verdict. If even that is no better than the untrained backbone, the blend is 0."""
+    blend = max(verdicts, key=lambda blend: (verdicts[blend].merit, verdicts[blend].in_use.gain))
+    return blend if verdicts[blend].merit > 0 else 0, verdicts[blend]
+
+
+def _draws(split: HoldOutSplit, seed: int) -> tuple[list[Draw], list[Draw]]:
+    """Those of the bundle in use, and those with a single shot."""
     twins = NearDuplicates(split.seen + split.unseen + split.novel)
     groups = [twins.groups(members) for members in by_class(split.novel).values()]
     rng = random.Random(seed)
@@ -92,15 +130,8 @@ def judge(split: HoldOutSplit, before: EmbeddedPhotos, after: EmbeddedPhotos, se
         queries = split.unseen + [photo for _, others in novel for photo in others]
         shots = [some for some, _ in novel]
         in_use.append((split.seen + [photo for some in shots for photo in some], queries))
-        single_shot.append(([rng.choice(some) for some in (*trained.values(), *shots)], queries))
-    if not (asked := {photo for _, queries in in_use for photo in queries}):
-        return None
-    return TrainingVerdict(
-        base_photos=len(split.unseen),
-        novel_photos=len(asked) - len(split.unseen),
-        in_use=BeforeAndAfter.run(in_use, trained, before, after),
-        single_shot=BeforeAndAfter.run(single_shot, trained, before, after),
-    )
+        single_shot.append(([rng.choice(some) for some in (*by_class(split.seen).values(), *shots)], queries))
+    return in_use if groups else in_use[:1], single_shot
 
 
 def sign_test(better: int, worse: int) -> float:

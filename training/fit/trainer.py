@@ -44,7 +44,7 @@ class Trainer:
         torch.manual_seed(settings.seed)
         self.backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(group.device)
         identity, depth = self.backbone.manifest().identity, self.backbone.depth
-        key = _key(identity, settings.model_dump(), split)
+        key = _key(identity, settings.model_dump(exclude={"blend"}), split)
         if not group.agrees(key):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
         self._kept = cache or work
@@ -72,10 +72,22 @@ class Trainer:
         batches = Batches(seen, classes, activations or self._frames(), size, settings, self._group)
         start = self._first_weights(len(classes))
         learner = Learner(self.backbone, self._features.blocks, start, settings, cached=activations is not None)
+        first = _learnable(self.backbone, self._features.blocks)
         if compiled:
             learner.compile_back()
         loop.fit(learner, batches, self._checkpoint, self._shared, loaders, self._progress)
+        self._ends = first, _learnable(self.backbone, self._features.blocks)
         return learner
+
+    def blend(self, share: float) -> None:
+        """After `fit`, sets the weights `share` of the way from the first to the trained ones.
+
+        A part of the way often keeps most of the gain and most of what the backbone knew (Wortsman et al., "Robust
+        fine-tuning of zero-shot models", CVPR 2022).
+        """
+        first, last = self._ends
+        blended = {name: torch.lerp(first[name], last[name], share) for name in first}
+        self.backbone.blocks[-self._features.blocks :].load_state_dict(blended, strict=False)
 
     def trained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called after `fit`."""
@@ -108,6 +120,11 @@ class Trainer:
         embeddings = self._embed(sample, "Embedding, untrained", self._untrained)
         rows = [[torch.from_numpy(embeddings[photo.digest]) for photo in some] for some in by_class(sample).values()]
         return torch.stack([torch.stack(some).mean(dim=0)[:width] for some in rows])
+
+
+def _learnable(backbone: backbones.Backbone, blocks: int) -> dict[str, Tensor]:
+    state = backbone.blocks[-blocks:].state_dict()
+    return {name: value.clone() for name, value in state.items() if value.is_floating_point()}
 
 
 def _key(untrained: str, settings: dict[str, Any], split: HoldOutSplit) -> str:

@@ -176,6 +176,13 @@ def _show_record(record: "TrainingRecord", out: Path, collection: str | None) ->
         ]
         output.show_table(["% right on what training never saw", "photos", "untrained", "trained"], rows)
         output.show(verdict.sentence)
+        if not record.blend:
+            output.show("So the bundle keeps the pretrained weights, and answers as the untrained column says.")
+        elif verdict.choices > 1:
+            output.show(
+                f"These photos also chose the weights, {record.blend:.0%} of the way from pretrained to fully trained. "
+                "That flatters the trained column a little, and the verdict allows for it."
+            )
     elif record.settings.hold_out_photos or record.settings.hold_out_classes:
         output.show("Whether training helped is not known: no class has photos that differ enough to hold one out.")
     else:
