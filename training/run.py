@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import torch
@@ -11,6 +11,7 @@ from newkind.errors import CannotStart
 from newkind.model.bundle import Bundle
 from newkind.training import packing
 from newkind.training.data import sources
+from newkind.training.data.layouts import ReadOptions
 from newkind.training.data.photos import by_class, check, subsample
 from newkind.training.data.split import hold_out
 from newkind.training.distributed import ProcessGroup
@@ -35,7 +36,7 @@ class RunOptions:
     loaders: int | None = None
     compiled: bool = False
     cache: Path | None = None
-    skip_bad: bool = False
+    reading: ReadOptions = field(default_factory=ReadOptions)
     overwrite: bool = False
 
 
@@ -68,9 +69,10 @@ class _Run:
     progress: Progress
 
     def train(self, source: sources.PhotoSource, out: Path) -> TrainingRecord | None:
-        settings, progress, skip_bad = self.settings, self.progress, self.options.skip_bad
-        found = sources.find(source, settings.dataset, self.work, self.group, progress, skip_bad=skip_bad)
-        photos = check(subsample(found.photos, settings.photos_per_class, settings.seed), progress, skip_bad=skip_bad)
+        settings, progress, reading = self.settings, self.progress, self.options.reading
+        found = sources.find(source, settings.dataset, self.work, self.group, progress, reading)
+        sample = subsample(found.photos, settings.photos_per_class, settings.seed)
+        photos = check(sample, progress, skip_bad=reading.skip_bad)
         split = hold_out(photos, settings.hold_out_photos, settings.hold_out_classes, settings.seed)
         trained, novel = list(by_class(split.seen)), list(by_class(split.novel))
         steps = settings.total_steps(len(split.seen))

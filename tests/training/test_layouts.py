@@ -9,6 +9,7 @@ import pytest
 
 from newkind.errors import InvalidInput
 from newkind.training.data import layouts
+from newkind.training.data.layouts import ReadOptions
 from newkind.training.data.photos import by_class
 from newkind.training.evaluate.protocol import IncrementalProtocol, plan
 from tests.training import made_up
@@ -73,7 +74,7 @@ def test_a_cifar_file_that_asks_to_run_code_is_refused(tmp_path: Path) -> None:
 
     (tmp_path / "meta").write_bytes(pickle.dumps(MakesAFolder()))
     with pytest.raises(InvalidInput, match=r"asks for \w+\.mkdir"):
-        layouts.base_photos(tmp_path, "cifar100", QUIET)
+        layouts.base_photos(tmp_path, "cifar100", QUIET, ReadOptions())
     assert not (tmp_path / "ran").exists()
 
 
@@ -83,7 +84,7 @@ def test_cub_follows_its_own_split_and_trains_on_the_first_hundred_classes(tmp_p
     rows = list(enumerate((path.relative_to(root / "images").as_posix() for path in paths), start=1))
     (root / "images.txt").write_text("".join(f"{key} {name}\n" for key, name in rows))
     (root / "train_test_split.txt").write_text("".join(f"{key} {key % 2}\n" for key, _ in rows))
-    base = layouts.base_photos(tmp_path, "cub200", QUIET)
+    base = layouts.base_photos(tmp_path, "cub200", QUIET, ReadOptions())
     assert [Path(photo.name).name for photo in base] == [f"{kind}-0.png" for kind in range(100)]
     sessions = plan(tmp_path, IncrementalProtocol(dataset="cub200"), None, frozenset(), QUIET)
     assert [len(by_class(photos)) for photos in sessions.taught] == [100] + [10] * 10
@@ -110,7 +111,7 @@ def test_mini_imagenet_follows_its_tables_and_the_listed_shots_by_name(tmp_path:
 def test_cifar_as_folders_has_no_order_for_the_lists_to_name(tmp_path: Path) -> None:
     for part, shot in (("train", 0), ("test", 1)):
         made_up.write_classes(tmp_path / part, 100, [shot])
-    assert len(layouts.base_photos(tmp_path, "cifar100", QUIET)) == 60
+    assert len(layouts.base_photos(tmp_path, "cifar100", QUIET, ReadOptions())) == 60
     protocol = IncrementalProtocol(dataset="cifar100", splits=write_lists(tmp_path / "lists", [["17"]]))
     with pytest.raises(InvalidInput, match=r"names 17.*official files"):
         plan(tmp_path, protocol, None, frozenset(), QUIET)
@@ -118,4 +119,4 @@ def test_cifar_as_folders_has_no_order_for_the_lists_to_name(tmp_path: Path) -> 
 
 def test_a_named_set_with_classes_missing_is_refused(tmp_path: Path) -> None:
     with pytest.raises(InvalidInput, match="3 classes, and cub200 needs all 200"):
-        layouts.base_photos(made_up.write_classes(tmp_path, 3, range(1)), "cub200", QUIET)
+        layouts.base_photos(made_up.write_classes(tmp_path, 3, range(1)), "cub200", QUIET, ReadOptions())

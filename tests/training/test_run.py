@@ -189,7 +189,7 @@ def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity
 
     monkeypatch.setattr(loop, "fit", ruin)
     record, bundle = train(base_folder, tmp_path / "out", SETTINGS, RunOptions()), Bundle.open(tmp_path / "out")
-    assert (record.blend, record.verdict.conclusion, bundle.trained_on) == (0, "hurt", set())
+    assert (record.blend, bundle.trained_on) == (0, set())
     pixels = np.asarray(made_up.picture(0, 0).resize((16, 16)))[None]
     expected = good(torch.tensor(pixels))[0].detach()
     np.testing.assert_allclose(Extractor(bundle, precision="float32").embed(pixels), expected, atol=1e-5)

@@ -1,4 +1,4 @@
-"""Where the training and test photos lie: in a folder a class, or in a named set's own layout."""
+"""Where the training and test photos lie: in any labelled set, or in a named set's own layout."""
 
 import csv
 from collections.abc import Callable
@@ -6,15 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from newkind import datasets
 from newkind.errors import InvalidInput
+from newkind.labels import label_key
 from newkind.training.data import cifar
-from newkind.training.data.photos import TrainingPhoto, in_folder
+from newkind.training.data.photos import TrainingPhoto, refuse
 from newkind.training.progress import Progress
 from newkind.training.settings import Dataset
 
 Part = Literal["train", "test"]
 
-_PART_FOLDERS = {"train": ("train", "train_cropped"), "test": ("test", "test_cropped", "val", "valid", "validation")}
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """As `datasets.read` takes them."""
+
+    layout: datasets.LayoutName | None = None
+    photos: Path | None = None
+    label_column: str | None = None
+    skip_bad: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,43 +38,49 @@ class StandardSet:
 
 
 def read(
-    folder: Path, dataset: Dataset, part: Part, progress: Progress, *, skip_bad: bool = False
-) -> list[TrainingPhoto]:
-    """A folder that is not split into train/ and test/ has training photos only."""
-    standard = STANDARDS.get(dataset)
+    path: Path, dataset: Dataset, progress: Progress, options: ReadOptions
+) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:
+    """The training photos and the test photos, of which a set without splits has none. Each box is a photo."""
+    if (standard := STANDARDS.get(dataset)) is None:
+        return _labelled(path, progress, options)
     try:
-        photos = standard.official(folder, part) if standard else None
-        if photos is None:
-            place = _part_folder(folder, part)
-            photos = in_folder(place, progress, skip_bad=skip_bad) if place else []
+        train, test = standard.official(path, "train"), standard.official(path, "test")
     except (OSError, ValueError, LookupError) as error:
-        raise InvalidInput(f"{folder} cannot be read as --dataset {dataset} ({error}).") from None
-    if standard and (found := len({photo.label for photo in photos})) != standard.classes:
-        raise InvalidInput(
-            f"{folder} has {part} photos of {found} classes, and {dataset} needs all {standard.classes}. "
-            "Give the set's own folder, or one with train/ and test/ that each hold a subfolder for every class."
-        )
-    return photos
+        raise InvalidInput(f"{path} cannot be read as --dataset {dataset} ({error}).") from None
+    train, test = (train, test or []) if train else _labelled(path, progress, options)
+    for photos in filter(None, (train, test)):
+        if (found := len({photo.label for photo in photos})) != standard.classes:
+            raise InvalidInput(
+                f"{path} has photos of {found} classes, and {dataset} needs all {standard.classes}. "
+                "Give the set's own folder, or one with train/ and test/ that each hold a subfolder for every class."
+            )
+    return train, test
 
 
-def base_photos(folder: Path, dataset: Dataset, progress: Progress, *, skip_bad: bool = False) -> list[TrainingPhoto]:
+def base_photos(path: Path, dataset: Dataset, progress: Progress, options: ReadOptions) -> list[TrainingPhoto]:
     """What training may use."""
-    photos = read(folder, dataset, "train", progress, skip_bad=skip_bad)
+    photos, _ = read(path, dataset, progress, options)
     if dataset not in STANDARDS:
         return photos
     base = set(sorted({photo.label for photo in photos})[: STANDARDS[dataset].base])
     return [photo for photo in photos if photo.label in base]
 
 
-def _part_folder(folder: Path, part: Part) -> Path | None:
-    def first(names: tuple[str, ...]) -> Path | None:
-        return next((folder / name for name in names if (folder / name).is_dir()), None)
+def _labelled(path: Path, progress: Progress, options: ReadOptions) -> tuple[list[TrainingPhoto], list[TrainingPhoto]]:
+    found = datasets.read(path, **vars(options))
+    progress.say(found.summary())
+    train = found.to_teach().annotations
+    known = set(train)
+    test = [each for each in found.to_test().annotations if each not in known]
+    # A split may well lack photos of a class that another has.
+    filled = {label_key(each.label) for each in train}
+    empty = [f"{folder} holds no photo." for folder in found.empty if label_key(folder.name) not in filled]
+    refuse(empty, "Fill or remove each empty class", progress, options.skip_bad)
+    return _photos(train), _photos(test)
 
-    train = first(_PART_FOLDERS["train"])
-    # A class may well be called "train"; a part holds classes of its own.
-    if train and sum(path.is_dir() and not path.name.startswith(".") for path in train.iterdir()) > 1:
-        return first(_PART_FOLDERS[part])
-    return folder if part == "train" else None
+
+def _photos(annotations: list[datasets.Annotation]) -> list[TrainingPhoto]:
+    return [TrainingPhoto(str(each.photo), each.label, each.photo, each.box) for each in annotations]
 
 
 def _cub(folder: Path, part: Part) -> list[TrainingPhoto] | None:

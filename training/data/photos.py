@@ -1,4 +1,4 @@
-"""Labelled photos: found in folders, then each read once, so that a mistake shows before the long work."""
+"""Labelled photos, each read once at the start, so that a mistake shows before the long work."""
 
 import random
 from collections import defaultdict
@@ -10,8 +10,6 @@ from pathlib import Path
 from PIL import Image
 
 from newkind.errors import BadImage, InvalidInput, NewkindError
-from newkind.folders import Scan
-from newkind.labels import clean_label, label_key
 from newkind.model.imaging import decoding
 from newkind.model.imaging.framing import Box
 from newkind.training.progress import Progress
@@ -44,28 +42,6 @@ class TrainingPhoto:
         return decoding.load(self.read(), self.name, self.box)
 
 
-def in_folder(folder: Path, progress: Progress, *, skip_bad: bool = False) -> list[TrainingPhoto]:
-    """The photos of each subfolder. Subfolders whose names are one label make one class."""
-    scan = Scan()
-    try:
-        found = scan.classes(folder)
-    except OSError as error:
-        raise InvalidInput(f"{error.filename} cannot be read ({error.strerror}).") from None
-    empty = [f"{folder / name} holds no photo." for name, paths in found.items() if not paths]
-    _refuse(empty, "Fill or remove each empty class", progress, skip_bad)
-    if scan.skipped:
-        progress.say(f"Passed over {len(scan.skipped):,} entries that are no class's photos, such as {scan.skipped[0]}")
-    labels: dict[str, str] = {}
-    photos = []
-    for name, paths in found.items():
-        try:
-            label = labels.setdefault(label_key(name), clean_label(name))
-        except InvalidInput as error:
-            raise InvalidInput(f"Rename the folder {str(folder / name)!r}. {error.message}") from None
-        photos += [TrainingPhoto(str(path), label, path) for path in paths]
-    return photos
-
-
 def check(photos: Sequence[TrainingPhoto], progress: Progress, *, skip_bad: bool = False) -> list[TrainingPhoto]:
     """The photos with their digests and thumbnails. Copies of one file in one class count once."""
     pool = ThreadPoolExecutor(_READERS)
@@ -73,7 +49,7 @@ def check(photos: Sequence[TrainingPhoto], progress: Progress, *, skip_bad: bool
         results = list(progress.track(pool.map(_checked, photos), "Reading photos", len(photos)))
     finally:
         pool.shutdown(cancel_futures=True)
-    _refuse([bad for bad in results if isinstance(bad, str)], "Replace or remove each such photo", progress, skip_bad)
+    refuse([bad for bad in results if isinstance(bad, str)], "Replace or remove each such photo", progress, skip_bad)
     kept: dict[tuple[str, str], TrainingPhoto] = {}
     first: dict[str, TrainingPhoto] = {}
     for photo in results:
@@ -114,7 +90,8 @@ def _checked(photo: TrainingPhoto) -> TrainingPhoto | str:
     return replace(photo, digest=photo.digest or decoding.digest(data, photo.box), thumbnail=thumbnail)
 
 
-def _refuse(problems: list[str], advice: str, progress: Progress, skip_bad: bool) -> None:
+def refuse(problems: list[str], advice: str, progress: Progress, skip_bad: bool) -> None:
+    """Names all problems at once."""
     if skip_bad:
         for problem in problems:
             progress.say(f"Skipped: {problem}")

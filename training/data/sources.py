@@ -15,7 +15,7 @@ from newkind.training.progress import Progress
 from newkind.training.settings import Dataset
 
 PhotoSource = Path | Callable[[Path], object]
-"""A folder, or a function that writes a collection's export to the path that it is given."""
+"""A labelled set, or a function that writes a collection's export to the path that it is given."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,15 @@ class FoundPhotos:
 
 
 def find(
-    source: PhotoSource, dataset: Dataset, work: Path, group: ProcessGroup, progress: Progress, *, skip_bad: bool
+    source: PhotoSource,
+    dataset: Dataset,
+    work: Path,
+    group: ProcessGroup,
+    progress: Progress,
+    options: layouts.ReadOptions,
 ) -> FoundPhotos:
     if isinstance(source, Path):
-        return FoundPhotos(layouts.base_photos(source, dataset, progress, skip_bad=skip_bad))
+        return FoundPhotos(layouts.base_photos(source, dataset, progress, options))
     if dataset != "folder":
         raise InvalidInput(f"A collection is not {dataset}. Add --dataset folder to train on it with these settings.")
     export = work / "collection.zip"

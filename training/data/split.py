@@ -3,6 +3,7 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -35,9 +36,10 @@ class NearDuplicates:
         self._variance = float(_thumbnails(photos).var(axis=0).sum())
 
     def groups(self, photos: Sequence[TrainingPhoto]) -> list[list[TrainingPhoto]]:
-        """The photos, with those that a chain of near-identical shots joins in one group."""
+        """The photos, with the boxes of one file, and all that a chain of near-identical shots joins, in one group."""
         thumbnails = _thumbnails(photos)
-        group = np.arange(len(photos))
+        first: dict[Path | bytes, int] = {}
+        group = np.array([first.setdefault(photo.source, number) for number, photo in enumerate(photos)])
         for start in range(0, len(photos), _ROWS_AT_ONCE):
             for near in self._near(thumbnails[start : start + _ROWS_AT_ONCE], thumbnails):
                 if len(joined := np.unique(group[near])) > 1:

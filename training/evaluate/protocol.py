@@ -1,7 +1,7 @@
 """The incremental protocol: which photos are taught in which session, and which are asked about."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from newkind.errors import InvalidInput
@@ -26,7 +26,7 @@ class IncrementalProtocol:
     seed: int = 0
     photos_per_class: int | None = None
     test_photos_per_class: int | None = None
-    skip_bad: bool = False
+    reading: layouts.ReadOptions = field(default_factory=layouts.ReadOptions)
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,11 @@ def plan(
     progress: Progress,
 ) -> SessionPlan:
     """`record` is that of the bundle whose base classes count. No photo in `trained_on` is asked about."""
-    seed, skip_bad, notes = protocol.seed, protocol.skip_bad, []
-    train = layouts.read(folder, protocol.dataset, "train", progress, skip_bad=skip_bad)
-    test = layouts.read(folder, protocol.dataset, "test", progress, skip_bad=skip_bad)
+    seed, skip_bad, notes = protocol.seed, protocol.reading.skip_bad, []
+    train, test = layouts.read(folder, protocol.dataset, progress, protocol.reading)
     if not test:
         train, test = _carve_test(check(train, progress, skip_bad=skip_bad), trained_on, seed)
-        notes.append("The folder has no test/, so the test photos are held out from it.")
+        notes.append("The set has no test split, so the test photos are held out from it.")
     classes = by_class(train)
 
     if protocol.splits:
@@ -89,7 +88,7 @@ def plan(
         raise InvalidInput(f"{folder} has no test photo that was neither trained on nor taught. Add some in test/.")
     if len(fresh) < len(test):
         notes.append(f"{len(test) - len(fresh):,} test photos are left out, because they were trained on or taught.")
-    if record and (seen := set(record.trained_classes) & (set(classes) - set(base))):
+    if record and record.blend and (seen := set(record.trained_classes) & (set(classes) - set(base))):
         notes.append(f"Training saw {len(seen)} of the novel classes, which flatters NA and NN.")
     if protocol.photos_per_class:
         notes.append(f"Each base class is taught from at most {protocol.photos_per_class} photos.")

@@ -10,7 +10,18 @@ import typer
 
 import newkind
 from newkind.cli import output
-from newkind.cli.options import DEFAULT_URL, Json, Key, Url, keyword, option, with_parameters
+from newkind.cli.options import (
+    DEFAULT_URL,
+    Json,
+    Key,
+    LabelColumn,
+    Layout,
+    PhotoFolder,
+    Url,
+    keyword,
+    option,
+    with_parameters,
+)
 from newkind.errors import InvalidInput
 from newkind.settings import Settings as ServerSettings
 from newkind.settings import variable
@@ -25,12 +36,12 @@ _MEASURES = ("BA", "NA", "AA", "NN", "confusion")
 Device = Annotated[str, option("device", "auto, cpu, cuda or cuda:N.")]
 Threads = Annotated[int | None, option("threads", "CPU threads for each process.", min=1)]
 Cache = Annotated[Path | None, option("cache", "Keep activations and embeddings in this folder, for later runs.")]
-SkipBad = Annotated[bool, option("skip-bad", "Name unreadable photos and empty classes, and go on without them.")]
+SkipBad = Annotated[bool, option("skip-bad", "Name bad photos, bad labels and empty classes, and go on without them.")]
 Overwrite = Annotated[bool, option("overwrite", "Replace what an earlier run wrote to --out.")]
 
 
 def train(
-    folder: Annotated[Path | None, typer.Argument(help="One subfolder a class, or a named set's folder.")] = None,
+    folder: Annotated[Path | None, typer.Argument(help="A folder of classes, a data set or a labels file.")] = None,
     *,
     out: Annotated[Path, option("out", "The bundle's folder.")],
     from_collection: Annotated[str | None, option("from-collection", "Train on what a server was taught.")] = None,
@@ -44,6 +55,9 @@ def train(
     loaders: Annotated[int | None, option("loaders", "Processes that load photos.", min=0)] = None,
     compiled: Annotated[bool, option("compile", "Use torch.compile, which pays in long runs on a GPU.")] = False,
     cache: Cache = None,
+    layout: Layout = None,
+    photos: PhotoFolder = None,
+    label_column: LabelColumn = None,
     skip_bad: SkipBad = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -54,7 +68,9 @@ def train(
     After an interrupt, the same command goes on where it stopped.
     """
     if (folder is None) == (from_collection is None):
-        raise InvalidInput("Give either a folder with one subfolder a class, or --from-collection NAME.")
+        raise InvalidInput(
+            "Give either labelled photos, such as a folder with one subfolder a class, or --from-collection NAME."
+        )
     given = {
         TrainingSettings.model_fields[field].alias or field: value
         for field, value in flags.items()
@@ -67,6 +83,7 @@ def train(
             client.export(path)
 
     from newkind.training import run
+    from newkind.training.data.layouts import ReadOptions
 
     options = run.RunOptions(
         name=name,
@@ -75,7 +92,7 @@ def train(
         loaders=loaders,
         compiled=compiled,
         cache=cache,
-        skip_bad=skip_bad,
+        reading=ReadOptions(layout, photos, label_column, skip_bad),
         overwrite=overwrite,
     )
     record = run.train(folder or export, out, settings, options)
@@ -103,7 +120,7 @@ with_parameters(train, [*_own, *_setting_flags()])
 
 
 def evaluate(
-    folder: Annotated[Path, typer.Argument(help="One subfolder a class, or train/ and test/, or a named set's.")],
+    folder: Annotated[Path, typer.Argument(help="A folder of classes, a data set or a labels file.")],
     *,
     model: Annotated[
         list[str] | None, option("model", "A bundle or a stock name; repeat it to compare. Unset: dinov2-small.")
@@ -122,6 +139,9 @@ def evaluate(
     precision: Annotated[Literal["auto", "float32"], option("precision", "auto is faster, as in serving.")] = "float32",
     threads: Threads = None,
     cache: Cache = None,
+    layout: Layout = None,
+    photos: PhotoFolder = None,
+    label_column: LabelColumn = None,
     skip_bad: SkipBad = False,
     overwrite: Overwrite = False,
     as_json: Json = False,
@@ -129,6 +149,7 @@ def evaluate(
     """Measure extractors as classes are added session by session: BA, NA, AA, NN and confusion."""
     from newkind.model.extractor.stock import DEFAULT
     from newkind.training import packing
+    from newkind.training.data.layouts import ReadOptions
     from newkind.training.evaluate import incremental
     from newkind.training.evaluate.protocol import IncrementalProtocol
 
@@ -145,7 +166,7 @@ def evaluate(
         seed=seed,
         photos_per_class=photos_per_class,
         test_photos_per_class=test_photos_per_class,
-        skip_bad=skip_bad,
+        reading=ReadOptions(layout, photos, label_column, skip_bad),
     )
     options = incremental.EvalOptions(
         head=head, device=device, precision=precision, threads=threads, cache=cache, analyse=bool(out)
