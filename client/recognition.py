@@ -22,18 +22,8 @@ from newkind.client.photos import (
 )
 from newkind.client.results import ResultList, Subject
 from newkind.client.values import BoxesLike, BoxLike, LabelLike
-from newkind.errors import Conflict, InvalidInput, NewkindError, TooLarge
-from newkind.schemas import (
-    AnswerRate,
-    Embeddings,
-    Failure,
-    Metadata,
-    Result,
-    SimilarExample,
-    Taught,
-    TopK,
-    describe,
-)
+from newkind.errors import Conflict, InvalidInput, NewkindError, TooLarge, describe
+from newkind.schemas import AnswerRate, Embeddings, Failure, Metadata, Result, SimilarExample, Taught, TopK
 
 OnBad: TypeAlias = Callable[[NewkindError], object]
 

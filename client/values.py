@@ -8,9 +8,9 @@ import pydantic_core
 from pydantic import TypeAdapter, ValidationError
 
 from newkind.boxes import Edges, edges
-from newkind.errors import InvalidInput
+from newkind.errors import InvalidInput, describe
 from newkind.labels import clean_label
-from newkind.schemas import Metadata, describe
+from newkind.schemas import Metadata
 
 LabelLike: TypeAlias = str | SupportsFloat
 BoxLike: TypeAlias = str | Iterable[SupportsFloat]

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ValidationError
 from newkind.datasets.collecting import Reading, Unrecognised, around, from_pixels
 from newkind.datasets.locating import Tree
 from newkind.datasets.splits import split_mentioned
-from newkind.errors import InvalidInput
-from newkind.schemas import describe
+from newkind.errors import InvalidInput, describe
 
 
 class _CocoEntry(BaseModel, coerce_numbers_to_str=True):

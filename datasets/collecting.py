@@ -15,9 +15,8 @@ from pydantic import ValidationError
 from newkind.boxes import Edges, NoArea, edges
 from newkind.datasets.labelled import Annotation, LayoutName
 from newkind.datasets.splits import SplitName
-from newkind.errors import InvalidInput
+from newkind.errors import InvalidInput, describe
 from newkind.labels import clean_label
-from newkind.schemas import describe
 
 _OVERHANG = 0.25
 """People draw the whole of a thing that the frame cuts. Further out than this, the box is of another photo."""

@@ -1,1 +1,1 @@
-"""The operations that need the extractor or the head, and the TorchServe handler that runs them."""
+"""TorchServe: the handler, how calls reach it, its archive and its process."""

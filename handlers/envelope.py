@@ -1,106 +1,76 @@
-"""The operations that workers carry out, in the one form that both engines carry."""
+"""Calls of the core's methods as bytes. Their form follows from each method's own type annotations."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, get_type_hints
 
 import msgpack
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import TypeAdapter
 
-from newkind import limits, schemas
-from newkind.schemas import AnswerRate, Box, CollectionName, Metadata, TopK
+from newkind.core.collection import LiveCollection
+from newkind.core.extractors import Extractors
+from newkind.core.service import Service
+from newkind.errors import NewkindError
 
 ENVELOPE_HEADER = "X-Newkind-Envelope"
 SECRET_HEADER = "X-Newkind-Secret"
 
-Reply = TypeVar("Reply", bound=BaseModel)
+_METHODS: list[Callable[..., Any]] = [
+    Service.check,
+    Service.classify,
+    Extractors.listed,
+    Extractors.profile,
+    LiveCollection.teach,
+    LiveCollection.teach_from_inbox,
+    LiveCollection.embed,
+    LiveCollection.advance_upgrade,
+]
+"""Those that need an extractor loaded, and so run in a worker."""
+_BY_NAME = {method.__name__: method for method in _METHODS}
 
 
-class Photo(BaseModel):
+class Call(NamedTuple):
     name: str
-    data: bytes = Field(repr=False)
-    box: Box | None = None
-    digest: str | None = None
-    """Set when `data` is a stored copy: the digest of its original."""
+    collection: str | None
+    arguments: tuple[Any, ...]
+    ticket: str | None = None
+    """Under which the worker can learn that the caller has left."""
+
+    def method(self, service: Service) -> Callable[..., Any]:
+        owner = service.collection(self.collection) if self.collection else service
+        found: Callable[..., Any] = getattr(owner if hasattr(owner, self.name) else service.extractors, self.name)
+        return found
+
+    def pack(self) -> bytes:
+        arguments = _forms(self.name)[0].dump_python(self.arguments)
+        return bytes(msgpack.packb([self.name, self.collection, arguments, self.ticket]))
+
+    @classmethod
+    def unpack(cls, data: bytes) -> "Call":
+        name, collection, arguments, ticket = msgpack.unpackb(data)
+        return cls(name, collection, _forms(name)[0].validate_python(arguments), ticket)
 
 
-Photos = Annotated[list[Photo], Field(min_length=1, max_length=limits.PHOTOS_PER_REQUEST)]
+def pack_reply(call: Call, value: Any, seconds: dict[str, float]) -> bytes:
+    return bytes(msgpack.packb({"value": _forms(call.name)[1].dump_python(value), "seconds": seconds}))
 
 
-class Operation(BaseModel, Generic[Reply]):
-    reply: ClassVar[type[BaseModel]]
-    collection: CollectionName = schemas.DEFAULT_COLLECTION
+def pack_error(error: NewkindError) -> bytes:
+    return bytes(msgpack.packb({"error": [error.code, error.message]}))
 
 
-class Classify(Operation[schemas.Results]):
-    reply = schemas.Results
-    kind: Literal["classify"] = "classify"
-    photos: Photos
-    top_k: TopK = 3
-    only: list[str] | None = None
-    answer_rate: AnswerRate | None = None
-    explain: bool = False
-    inbox: bool = True
+def unpack_reply(call: Call, data: bytes) -> tuple[Any, dict[str, float]]:
+    """What the method returned, and the seconds of each stage. It raises what the method raised."""
+    reply = msgpack.unpackb(data)
+    if "error" in reply:
+        raise NewkindError.from_code(*reply["error"])
+    return _forms(call.name)[1].validate_python(reply["value"]), reply["seconds"]
 
 
-class Teach(Operation[schemas.Taught]):
-    reply = schemas.Taught
-    kind: Literal["teach"] = "teach"
-    label: str | None
-    """None stands for "none of these"."""
-    photos: Photos
-    metadata: Metadata | None = None
-
-
-class Assess(Operation[schemas.Report]):
-    reply = schemas.Report
-    kind: Literal["assess"] = "assess"
-
-
-class GroupInbox(Operation[schemas.Inbox]):
-    reply = schemas.Inbox
-    kind: Literal["group"] = "group"
-
-
-class Reembed(Operation[schemas.Upgrade]):
-    """Takes an upgrade a few photos further."""
-
-    reply = schemas.Upgrade
-    kind: Literal["reembed"] = "reembed"
-
-
-class Compare(Operation[schemas.Preview]):
-    reply = schemas.Preview
-    kind: Literal["compare"] = "compare"
-
-
-class Inventory(Operation[schemas.ExtractorList]):
-    """Lists the extractors, and fails unless the worker could classify now."""
-
-    reply = schemas.ExtractorList
-    kind: Literal["inventory"] = "inventory"
-    load: schemas.ExtractorId | None = None
-    """An extractor that must load, besides the default."""
-
-
-class Outcome(BaseModel):
-    status: int
-    body: str
-    """JSON: the operation's reply, or a Failure."""
-    seconds: dict[str, float] = {}
-    """By stage."""
-
-
-_OPERATIONS = TypeAdapter(
-    list[Annotated[Classify | Teach | Assess | GroupInbox | Reembed | Compare | Inventory, Field(discriminator="kind")]]
-)
-OUTCOMES = TypeAdapter(list[Outcome])
-"""The reply to an envelope: one for each of its operations, or a single failure if it could not be opened."""
-
-
-def encode(operations: Sequence[Operation[Any]]) -> bytes:
-    packed: bytes = msgpack.packb([operation.model_dump() for operation in operations])
-    return packed
-
-
-def decode(data: bytes) -> list[Operation[Any]]:
-    return [*_OPERATIONS.validate_python(msgpack.unpackb(data))]
+@cache
+def _forms(name: str) -> tuple[TypeAdapter[Any], TypeAdapter[Any]]:
+    """Of all the method's arguments, in order, and of what it returns."""
+    hints = get_type_hints(_BY_NAME[name], include_extras=True)
+    returned = TypeAdapter[Any](hints.pop("return"))
+    arguments: Any = tuple.__class_getitem__(tuple(hints.values()))
+    return TypeAdapter(arguments), returned

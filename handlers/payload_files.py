@@ -10,19 +10,19 @@ from pathlib import Path
 
 from newkind.errors import Unavailable
 
-VARIABLE = "NEWKIND_HANDOVER_DIR"
+VARIABLE = "NEWKIND_PAYLOAD_DIR"
 """Set by `newkind serve` for the API and the TorchServe that it starts."""
-HEADER = "X-Newkind-Handover"
+HEADER = "X-Newkind-Payload"
 SMALLEST = 256 * 1024
 """Bytes. Less is quicker sent than written."""
 
 
 @dataclass(frozen=True)
-class Handover:
+class PayloadFiles:
     folder: Path
 
     @classmethod
-    def from_environment(cls) -> "Handover | None":
+    def from_environment(cls) -> "PayloadFiles | None":
         return cls(Path(folder)) if (folder := os.environ.get(VARIABLE)) else None
 
     def clear(self) -> None:

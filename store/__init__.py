@@ -1,1 +1,1 @@
-"""Collections, classes and examples in Redis, and the export format."""
+"""What a collection holds, as records of its own: in Redis, in memory or in an archive."""

@@ -24,9 +24,10 @@ def packed_size(dimension: int) -> int:
     return dimension * _EMBEDDING.itemsize
 
 
-def widen(packed: bytes) -> NDArray[np.int64]:
-    """A packed embedding, ready to be added to a sum."""
-    return np.frombuffer(packed, _EMBEDDING).astype(_SUM)
+def added(packed: Sequence[bytes], dimension: int) -> NDArray[np.int64]:
+    """The sum of any number of packed embeddings."""
+    summed: NDArray[np.int64] = np.frombuffer(b"".join(packed), _EMBEDDING).reshape(-1, dimension).sum(0, _SUM)
+    return summed
 
 
 def total(stored: bytes) -> NDArray[np.int64]:

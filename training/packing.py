@@ -15,6 +15,7 @@ from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.schemas import Metadata
 from newkind.store import archive, vectors
+from newkind.store.records import new_example_id
 from newkind.training.data.photos import TrainingPhoto, by_class
 from newkind.training.evaluate.measures import EmbeddedPhotos
 from newkind.training.record import RECORD
@@ -62,7 +63,7 @@ def write_base_classes(
     }
     examples = (
         archive.ArchivedExample(
-            id=archive.new_example_id(photo.digest),
+            id=new_example_id(photo.digest),
             class_id=classes[photo.label].id,
             name=Path(photo.name).name.encode(errors="replace").decode()[:255],
             box=photo.box,

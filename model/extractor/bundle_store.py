@@ -2,12 +2,15 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock
 
+from newkind import limits
 from newkind.errors import BadBundle, ExtractorMissing, NewerFormat
 from newkind.model.bundle import MANIFEST, Bundle
 
@@ -41,23 +44,64 @@ class BundleStore:
         pointers = (folder / _DEFAULT for folder in self._folders)
         return next((path.read_text(encoding="utf-8").strip() for path in pointers if path.is_file()), None)
 
-    def add(self, bundle: Bundle, *, default: bool = False) -> Bundle:
-        """Copies the bundle in, unless a sound one of its identity is there: collections may be using that."""
-        folder, target = self._folders[0], self._folders[0] / bundle.verify().identity
+    def add(self, bundle: Bundle, *, trial: Callable[[Bundle], object] | None = None) -> Bundle:
+        """Copies the bundle in, unless a sound one of its identity is there: collections may be using that.
+
+        `trial` raises BadBundle for one whose graph does not run, which then neither gets in nor stays in.
+        """
+        target = self._folders[0] / bundle.verify().identity
+        with suppress(BadBundle):
+            return _sound(target, trial)
+        if trial:
+            trial(bundle)
+        with self._changing() as scratch:
+            with suppress(BadBundle):  # Another process has just added it.
+                if (held := _sound(target, None)).manifest == bundle.manifest:
+                    return held
+            (copy := scratch / "new").mkdir()
+            for name in (*bundle.manifest.files, MANIFEST):
+                shutil.copyfile(bundle.folder / name, copy / name)
+            if target.exists():
+                target.rename(scratch / "old")
+            copy.rename(target)
+        return Bundle.open(target)
+
+    def make_default(self, identity: str) -> None:
+        with self._changing() as scratch:
+            (scratch / _DEFAULT).write_text(identity, encoding="utf-8")
+            (scratch / _DEFAULT).replace(self._folders[0] / _DEFAULT)
+
+    def remove(self, identity: str) -> None:
+        with self._changing() as scratch, suppress(FileNotFoundError):
+            (self._folders[0] / identity).rename(scratch / "old")
+
+    @contextmanager
+    def _changing(self) -> Iterator[Path]:
+        """A scratch folder from which a rename reaches the bundles, for one process at a time."""
+        folder = self._folders[0]
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / ".lock"):
             for leftover in folder.glob(".adding-*"):
                 shutil.rmtree(leftover)
             with tempfile.TemporaryDirectory(prefix=".adding-", dir=folder) as scratch:
-                try:
-                    Bundle.open(target).verify()
-                except BadBundle:
-                    (copy := Path(scratch, "bundle")).mkdir()
-                    for name in (*bundle.manifest.files, MANIFEST):
-                        shutil.copyfile(bundle.folder / name, copy / name)
-                    shutil.rmtree(target, ignore_errors=True)
-                    copy.rename(target)
-                if default:
-                    Path(scratch, _DEFAULT).write_text(bundle.identity, encoding="utf-8")
-                    Path(scratch, _DEFAULT).replace(folder / _DEFAULT)
-        return Bundle.open(target)
+                yield Path(scratch)
+
+
+@contextmanager
+def unzipped(file: IO[bytes]) -> Iterator[Bundle]:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                if sum(member.file_size for member in archive.infolist()) > limits.BUNDLE_BYTES:
+                    raise ValueError
+                archive.extractall(scratch)
+        except Exception:  # Each decompressor has exceptions of its own.
+            raise BadBundle("The body is not a whole ZIP of a bundle's files, or unpacks past the limit.") from None
+        yield Bundle.open(Path(scratch))
+
+
+def _sound(folder: Path, trial: Callable[[Bundle], object] | None) -> Bundle:
+    bundle = Bundle.open(folder).verify()
+    if trial:
+        trial(bundle)
+    return bundle

@@ -60,6 +60,15 @@ def prepare(name: str = DEFAULT) -> Bundle:
         raise CannotStart(f"Cannot write to the cache ({error}). Set NEWKIND_CACHE_DIR to another folder.") from None
 
 
+def find(model: str) -> Bundle:
+    """A stock extractor by its name, or a bundle by its folder."""
+    if model in STOCK:
+        return prepare(model)
+    if not Path(model).is_dir():
+        raise BadBundle(f"{model} is neither a bundle's folder nor one of {', '.join(STOCK)}.")
+    return Bundle.open(Path(model).absolute())
+
+
 def build(name: str, folder: Path) -> Bundle:
     """`folder` appears whole or not at all. One that is already this bundle is kept."""
     manifest = manifests()[name]

@@ -8,9 +8,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-from newkind.errors import CannotStart, NewkindError
+from newkind.errors import BadBundle, CannotStart, NewkindError
 from newkind.model.bundle import Bundle
 from newkind.settings import Settings
+
+_NOT_THE_BUNDLES_FAULT = 3
 
 
 def run(bundle: Bundle, settings: Settings) -> tuple[str, str]:
@@ -19,7 +21,9 @@ def run(bundle: Bundle, settings: Settings) -> tuple[str, str]:
     done = subprocess.run(command, env=os.environ | settings.environment(), stdout=subprocess.PIPE, text=True)
     last = done.stdout.strip().rpartition("\n")[2]
     if done.returncode:
-        raise CannotStart(last or f"Loading the extractor ended with status {done.returncode}.")
+        # A graph can also crash the runtime outright.
+        kind = CannotStart if done.returncode == _NOT_THE_BUNDLES_FAULT else BadBundle
+        raise kind(last or f"Loading the extractor ended with status {done.returncode}.")
     provider, _, variant = last.partition(" ")
     return provider, variant
 
@@ -34,9 +38,9 @@ def _main() -> None:
         extractor.references  # noqa: B018 - cached on disk for the workers
     except (NewkindError, OSError) as error:
         print(" ".join(str(error).split()))
-        sys.exit(1)
+        sys.exit(1 if isinstance(error, BadBundle) else _NOT_THE_BUNDLES_FAULT)
     except KeyboardInterrupt:
-        sys.exit(1)
+        sys.exit(_NOT_THE_BUNDLES_FAULT)
     print(extractor.provider, extractor.variant)
 
 

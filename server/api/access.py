@@ -11,7 +11,6 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from newkind.errors import Forbidden, Unauthorized
 from newkind.schemas import DEFAULT_COLLECTION, Key, Role
 from newkind.server.api.context import Named, parts_of
-from newkind.store import access
 
 _ROLES = get_args(Role)
 _OWNER = Key(id="", role="admin")
@@ -29,9 +28,10 @@ async def _caller(request: Request, offered: _Offered) -> Key:
         offered.credentials.encode(), parts.settings.admin_key.encode()
     ):
         return _OWNER
-    key = await run_in_threadpool(access.find, parts.database, offered.credentials)
+    key = await run_in_threadpool(parts.service.keys.find, offered.credentials)
     if key is None:
         raise Unauthorized("The key is wrong or has been revoked. Ask an admin for another.")
+    request.state.limited = key.collections is not None
     return key
 
 

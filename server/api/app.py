@@ -1,6 +1,7 @@
 """The REST API, put together. `python -m newkind.server.api.app FD` serves it on a socket that the supervisor holds."""
 
 import asyncio
+import difflib
 import socket
 import sys
 from collections.abc import AsyncIterator
@@ -14,40 +15,47 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
 
 from newkind import limits
-from newkind.errors import InvalidInput, NewkindError, NotFound
-from newkind.handlers.envelope import Reembed
+from newkind.core.service import Service
+from newkind.errors import InvalidInput, NewkindError, NotFound, NothingTaught, describe
+from newkind.handlers.engine import TorchServeEngine, WorkersExtractors
 from newkind.model.extractor.bundle_store import BundleStore
-from newkind.schemas import Failure, describe
+from newkind.schemas import DEFAULT_COLLECTION, Failure
 from newkind.server import logs
-from newkind.server.api.context import Parts
-from newkind.server.api.dispatch import Dispatcher
-from newkind.server.api.engines import Engine, LocalEngine, TorchServeEngine
+from newkind.server.api import upkeep
+from newkind.server.api.context import Parts, parts_of
+from newkind.server.api.dispatch import Dispatcher, Engine, LocalEngine
 from newkind.server.api.metrics import Metrics
-from newkind.server.api.middleware import Gate, error_response
+from newkind.server.api.middleware import Middleware, error_response
 from newkind.server.api.routes import classes, collections, inbox, operations, page, photos, upgrades
 from newkind.settings import Settings
-from newkind.store.database import Database
-from newkind.store.upgrades import unfinished
+from newkind.store.redis.store import RedisStore
 
-_UPGRADE_POLL_SECONDS = 0.5
+_NAMES_SUGGESTED = 10
 _FAILURE_SCHEMA = f"#/components/schemas/{Failure.__name__}"
 
 
 def create_app(settings: Settings) -> FastAPI:
     assert settings.redis_url and settings.bundle_dir
-    database, library, metrics = Database(settings.redis_url), BundleStore([settings.bundle_dir]), Metrics()
+    store, bundles, metrics = RedisStore(settings.redis_url), BundleStore([settings.bundle_dir]), Metrics()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        url = settings.torchserve_url
-        engine: Engine = TorchServeEngine(settings, url) if url else LocalEngine(settings, database, library)
-        workers = Dispatcher(engine, metrics, queue=settings.queue)
-        app.state.parts = Parts(settings, database, library, workers, metrics)
-        upgrading = asyncio.create_task(_advance_upgrades(app.state.parts))
+        engine: Engine
+        if settings.torchserve_url:
+            engine = TorchServeEngine(settings, settings.torchserve_url, store)
+            service = Service(settings, store, bundles, WorkersExtractors(bundles, engine))
+        else:
+            engine, service = LocalEngine(settings), Service(settings, store, bundles)
+            service.extractors.profile(None)
+        workers = Dispatcher(engine, service, metrics, queue=settings.queue)
+        parts = app.state.parts = Parts(settings, service, workers, metrics)
+        chores = [asyncio.create_task(chore(parts)) for chore in (upkeep.advance_upgrades, upkeep.tidy)]
         yield
-        upgrading.cancel()
+        for chore in chores:
+            chore.cancel()
         await engine.close()
 
     # Spelt out, since FastAPI would give a photo route's errors the photo's media type.
@@ -63,31 +71,30 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         strict_content_type=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={RequestValidationError: _invalid, HTTPException: _refused},
+        exception_handlers={
+            RequestValidationError: _invalid,
+            HTTPException: _refused,
+            NotFound: _mistyped,
+            NothingTaught: _mistyped,
+        },
         swagger_ui_parameters={"validatorUrl": None},
     )
     for routes in (photos, classes, inbox, collections, upgrades, operations, page):
         app.include_router(routes.router)
-    app.add_middleware(Gate, settings, metrics)
+    app.add_middleware(Middleware, settings, metrics)
     return app
 
 
-async def _advance_upgrades(parts: Parts) -> None:
-    """Every replica helps with every upgrade, and picks up where any other stopped."""
-    while True:
-        advanced = False
-        try:
-            names = await run_in_threadpool(unfinished, parts.database)
-        except NewkindError:
-            names = []
-        for name in names:
-            try:
-                await parts.workers.run(Reembed(collection=name))
-                advanced = True
-            except NewkindError as error:
-                logs.log.warning("upgrade delayed", collection=name, reason=error.message)
-        if not advanced:
-            await asyncio.sleep(_UPGRADE_POLL_SECONDS * (4 if names else 1))
+async def _mistyped(request: Request, error: NewkindError) -> Response:
+    """If the collection that was named does not exist, a caller who may know is told which do."""
+    name = request.path_params.get("name") or request.query_params.get("collection", DEFAULT_COLLECTION)
+    if f"collection {name!r}" in error.message and not getattr(request.state, "limited", False):
+        names = await run_in_threadpool((await parts_of(request)).service.store.names)
+        if names and name not in names:
+            nearest = difflib.get_close_matches(name, names, _NAMES_SUGGESTED, 0)
+            more = f" and {len(names) - len(nearest)} more" if len(names) > len(nearest) else ""
+            error = type(error)(f"{error.message} The collections that exist: {', '.join(nearest)}{more}.")
+    return error_response(error)
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
@@ -104,6 +111,10 @@ async def _refused(request: Request, error: HTTPException) -> Response:
 def main() -> None:
     settings = Settings.from_environment()
     logs.configure(quiet=settings.quiet)
+    # After each product, BLAS's extra threads would spin on the cores that the extractor needs.
+    threadpool_limits(1, "blas")
+    # Beside a thread that imports or reports, a request would wait 5 ms each time that it needs the interpreter.
+    sys.setswitchinterval(0.0005)
     app = create_app(settings)
     config = uvicorn.Config(
         app,

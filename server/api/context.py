@@ -1,58 +1,43 @@
 """What routes are given: the server's parts, and the collection that a request names."""
 
+import asyncio
 import base64
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Concatenate, ParamSpec, TypeVar
+from dataclasses import dataclass, field
+from typing import Annotated, ParamSpec, TypeVar
 
 from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from newkind import limits, schemas
-from newkind.errors import ExtractorMissing, InvalidInput
-from newkind.handlers.envelope import Inventory
-from newkind.model.extractor.bundle_store import BundleStore
+from newkind import caller, limits, schemas
+from newkind.core.collection import LiveCollection
+from newkind.core.service import Service
+from newkind.errors import InvalidInput
 from newkind.server.api.dispatch import Dispatcher
 from newkind.server.api.metrics import Metrics
 from newkind.settings import Settings
-from newkind.store.database import Database
-from newkind.store.layout import Space
-from newkind.store.transaction import Transaction, transact
 
 T = TypeVar("T")
 P = ParamSpec("P")
 Paged = TypeVar("Paged", bound=schemas.Page)
 
+_LONG_JOBS = 2
+
 
 @dataclass(frozen=True)
 class Parts:
     settings: Settings
-    database: Database
-    library: BundleStore
+    service: Service
     workers: Dispatcher
     metrics: Metrics
+    exports: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(limits.EXPORTS_AT_ONCE))
+    _long_jobs: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_LONG_JOBS))
 
-    async def space(self, extractor: str | None) -> Space:
-        """The extractor with that id or name, or else the default, once a worker has shown that it loads."""
-        listed = (await self.workers.run(Inventory())).extractors
-        found = [each for each in listed if (extractor in (each.id, each.name) if extractor else each.default)]
-        if not found:
-            raise ExtractorMissing(f"There is no extractor {extractor!r}. Add it: `newkind extractors add BUNDLE`.")
-        if len(found) > 1:
-            raise InvalidInput(f"Several extractors are called {extractor!r}. Give an id from GET /v1/extractors.")
-        if not found[0].default:
-            await self.workers.run(Inventory(load=found[0].id))
-        return Space(extractor=found[0].id, dimension=found[0].dimension)
-
-
-@dataclass(frozen=True)
-class Target:
-    parts: Parts
-    name: str
-
-    async def __call__(self, action: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Runs a function of the store in a transaction on this collection."""
-        return await run_in_threadpool(transact, self.parts.database, self.name, lambda tx: action(tx, *args, **kwargs))
+    async def apart(self, job: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """For what takes long and needs no extractor. It runs in the API, a few at a time, and takes no worker."""
+        async with self._long_jobs:
+            caller.require_waiting()
+            return await run_in_threadpool(job, *args, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -62,7 +47,7 @@ class Paging:
 
     @staticmethod
     def sealed(page: Paged) -> Paged:
-        """The store's cursor can hold any text, so it travels in a form that needs no escaping."""
+        """The core's cursor can hold any text, so it travels in a form that needs no escaping."""
         page.next_cursor = page.next_cursor and base64.b16encode(page.next_cursor.encode()).decode()
         return page
 
@@ -76,8 +61,8 @@ async def parts_of(request: Request) -> Parts:
 Named = Annotated[schemas.CollectionName, Query()]
 
 
-async def _target(request: Request, collection: Named = schemas.DEFAULT_COLLECTION) -> Target:
-    return Target(await parts_of(request), collection)
+async def _collection(request: Request, collection: Named = schemas.DEFAULT_COLLECTION) -> LiveCollection:
+    return (await parts_of(request)).service.collection(collection)
 
 
 async def _paging(limit: Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)] = 100, cursor: str | None = None) -> Paging:
@@ -88,5 +73,5 @@ async def _paging(limit: Annotated[int, Query(ge=1, le=limits.PAGE_SIZE)] = 100,
 
 
 Server = Annotated[Parts, Depends(parts_of)]
-Collection = Annotated[Target, Depends(_target)]
+Collection = Annotated[LiveCollection, Depends(_collection)]
 Page = Annotated[Paging, Depends(_paging)]

@@ -1,39 +1,92 @@
 """The bounded queue in front of the workers, where requests that have to wait gather into batches."""
 
 import asyncio
+import contextvars
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
-from typing import cast
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
-from pydantic import BaseModel
-
-from newkind import limits
+from newkind import caller, limits
+from newkind.core import stopwatch
+from newkind.core.classifying import Query
+from newkind.core.service import Service
 from newkind.errors import Overloaded, Unavailable
-from newkind.handlers.envelope import Classify, Inventory, Operation, Outcome, Reply
 from newkind.schemas import Failure, Results
-from newkind.server.api.engines import Engine
 from newkind.server.api.metrics import Metrics
+from newkind.settings import Settings
 
-_LARGE_BYTES = 32 * limits.MB
-_SMALL_BYTES = limits.MB
-"""Past this, copying a request into a batch costs more than the shared trip saves."""
+T = TypeVar("T")
+P = ParamSpec("P")
+
 _PROBE_SECONDS = 2
 
 
+class Load(NamedTuple):
+    """What a request will cost a worker."""
+
+    photos: int = 1
+    size: int = 0
+    pixels: int = 0
+    candidates: int = 0
+
+    @property
+    def is_light(self) -> bool:
+        """Past this, a place in a batch saves less than it costs the others."""
+        return self.size <= limits.MB and self.pixels <= 4_000_000 and self.candidates <= 10 * self.photos
+
+    @property
+    def is_heavy(self) -> bool:
+        """Such requests go one at a time, which leaves the other workers free."""
+        return self.size > 32 * limits.MB or self.pixels > 100_000_000
+
+
+class Engine(Protocol):
+    slots: int
+    """Calls that may be under way at once."""
+    lanes: int
+    """How many of them may be batches. What has not left yet can still grow."""
+    batch_size: int
+
+    async def call(self, method: Callable[..., T], *arguments: Any) -> tuple[T, dict[str, float]]:
+        """Has a worker call one of the core's methods. Returns its value, and its seconds by stage."""
+
+    async def close(self) -> None: ...
+
+
+class LocalEngine:
+    """The workers are threads of the API's own process."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.slots = self.lanes = settings.workers
+        self.batch_size = settings.batch_size or limits.BATCH_PHOTOS
+        self._threads = ThreadPoolExecutor(settings.workers + 1)  # One more, for the readiness check.
+
+    async def call(self, method: Callable[..., T], *arguments: Any) -> tuple[T, dict[str, float]]:
+        with stopwatch.running() as seconds:
+            working = self._threads.submit(contextvars.copy_context().run, method, *arguments)
+            return await asyncio.wrap_future(working), seconds
+
+    async def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+
+
 class _Batch:
-    def __init__(self, carry: Callable[["_Batch"], Awaitable[list[Outcome]]]) -> None:
-        self.readers: list[Callable[[], Awaitable[Classify]]] = []
+    def __init__(self, carry: Callable[["_Batch"], Awaitable[dict[int, Results | Failure]]]) -> None:
+        self.waiting: list[tuple[Callable[[], Query], Callable[[], bool]]] = []
+        """For each request: what reads it, and whether its caller has left."""
         self.photos = 0
         self.left = asyncio.Event()
-        self.outcomes = asyncio.ensure_future(carry(self))
+        with caller.watched(lambda: False):  # It outlives any one of its callers.
+            self.replies = asyncio.ensure_future(carry(self))
 
 
 class Dispatcher:
-    def __init__(self, engine: Engine, metrics: Metrics, *, queue: int) -> None:
-        self._engine, self._metrics, self._queue = engine, metrics, queue
-        self._slots, self._large = asyncio.Semaphore(engine.capacity.slots), asyncio.Lock()
-        self._lanes = asyncio.Semaphore(engine.capacity.batches)
+    def __init__(self, engine: Engine, service: Service, metrics: Metrics, *, queue: int) -> None:
+        self._engine, self._service, self._metrics, self._queue = engine, service, metrics, queue
+        self._slots, self._lanes = asyncio.Semaphore(engine.slots), asyncio.Semaphore(engine.lanes)
+        self._heavy = asyncio.Lock()
         self._newest: _Batch | None = None
         self._waiting = self._running = 0
         metrics.queue.set_function(lambda: self._waiting)
@@ -43,57 +96,67 @@ class Dispatcher:
             raise Overloaded(f"{self._waiting} photos are waiting already. Try again after Retry-After seconds.")
 
     @asynccontextmanager
-    async def turn(self, photos: int = 1, size: int = 0) -> AsyncIterator[None]:
-        """Waits for a free worker. Uploads stay in their spool files until then, and large ones go one at a time."""
+    async def turn(self, load: Load) -> AsyncIterator[None]:
+        """Waits for a free worker. Uploads stay in their spool files until then."""
         async with AsyncExitStack() as held:
-            with self._queued(photos):
-                await held.enter_async_context(self._slot(size))
+            with self._queued(load.photos):
+                await held.enter_async_context(self._slot(load))
+            caller.require_waiting()
             yield
 
-    async def send(self, operation: Operation[Reply]) -> Reply:
-        """Call it during a turn."""
-        (outcome,) = await self._engine.run([operation])
-        return cast(Reply, self._reply(operation.reply, outcome))
+    async def call(self, method: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
+        """Call it during a turn, with all of the method's arguments in order."""
+        assert not named
+        value, seconds = await self._engine.call(method, *arguments)
+        self._observe(seconds, 1)
+        return value
 
-    async def run(self, operation: Operation[Reply]) -> Reply:
-        async with self.turn():
-            return await self.send(operation)
-
-    async def classify(self, read: Callable[[], Awaitable[Classify]], photos: int, size: int) -> Results:
+    async def classify(self, read: Callable[[], Query], load: Load) -> Results:
         """Shares a turn with the requests that wait when it comes. None ever waits for company."""
-        if size > _SMALL_BYTES:
-            async with self.turn(photos, size):
-                return await self.send(await read())
-        with self._queued(photos):
-            batch = self._batch_with_room(photos)
-            place = len(batch.readers)
-            batch.readers.append(read)
-            batch.photos += photos
-            await batch.left.wait()
-        return cast(Results, self._reply(Results, (await asyncio.shield(batch.outcomes))[place]))
+        if load.is_light:
+            with self._queued(load.photos):
+                batch = self._batch_with_room(load.photos)
+                place = len(batch.waiting)
+                batch.waiting.append((read, caller.watcher()))
+                batch.photos += load.photos
+                await batch.left.wait()
+            replies = await asyncio.shield(batch.replies)
+            caller.require_waiting()
+            reply = replies[place]
+        else:
+            async with self.turn(load):
+                (reply,) = await self.call(self._service.classify, [await asyncio.to_thread(read)])
+        if isinstance(reply, Failure):
+            raise reply.exception()
+        return reply
 
     async def probe(self) -> None:
         """Raises unless a worker can classify. Workers that are all busy count as able."""
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                await self.send(Inventory())
+                await self.call(self._service.check)
         except TimeoutError:
             if not self._running:
                 raise Unavailable("No worker answers yet.") from None
 
     def _batch_with_room(self, photos: int) -> _Batch:
         batch = self._newest
-        if not batch or batch.photos + photos > self._engine.capacity.batch_size:
+        if not batch or batch.photos + photos > self._engine.batch_size:
             batch = self._newest = _Batch(self._carry)
         return batch
 
-    async def _carry(self, batch: _Batch) -> list[Outcome]:
-        async with self._lanes, self._slot():
+    async def _carry(self, batch: _Batch) -> dict[int, Results | Failure]:
+        async with self._lanes, self._slot(Load()):
             if self._newest is batch:
                 self._newest = None
             batch.left.set()
+            queries = {place: read() for place, (read, has_left) in enumerate(batch.waiting) if not has_left()}
+            if not queries:
+                return {}
             self._metrics.batches.observe(batch.photos)
-            return await self._engine.run([await read() for read in batch.readers])
+            replies, seconds = await self._engine.call(self._service.classify, list(queries.values()))
+            self._observe(seconds, len(queries))
+            return dict(zip(queries, replies, strict=True))
 
     @contextmanager
     def _queued(self, photos: int) -> Iterator[None]:
@@ -104,20 +167,18 @@ class Dispatcher:
             yield
         finally:
             self._waiting -= photos
-        self._metrics.stages.labels("queue").observe(time.perf_counter() - start)
+        self._observe({"queue": time.perf_counter() - start}, 1)
 
     @asynccontextmanager
-    async def _slot(self, size: int = 0) -> AsyncIterator[None]:
-        async with self._large if size > _LARGE_BYTES else nullcontext(), self._slots:
+    async def _slot(self, load: Load) -> AsyncIterator[None]:
+        async with self._heavy if load.is_heavy else nullcontext(), self._slots:
             self._running += 1
             try:
                 yield
             finally:
                 self._running -= 1
 
-    def _reply(self, kind: type[BaseModel], outcome: Outcome) -> BaseModel:
-        for stage, seconds in outcome.seconds.items():
-            self._metrics.stages.labels(stage).observe(seconds)
-        if outcome.status != 200:
-            raise Failure.model_validate_json(outcome.body).exception()
-        return kind.model_validate_json(outcome.body)
+    def _observe(self, seconds: dict[str, float], requests: int) -> None:
+        """Each request of a batch waits for all of the batch's work."""
+        for stage, took in list(seconds.items()) * requests:
+            self._metrics.stages.labels(stage).observe(took)

@@ -1,4 +1,4 @@
-"""What every request passes through: its id, the browser checks, the size limit, the error format and the log."""
+"""What every request passes through: its id, the browser checks, the limits, the error format and the log."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from newkind import limits
+from newkind import caller, limits
 from newkind.errors import UNEXPECTED, Forbidden, InvalidInput, NewkindError, TooLarge, TooSlow
 from newkind.schemas import Failure
 from newkind.server.api.metrics import Metrics
@@ -23,6 +23,9 @@ _BODY_LIMITS = {
     "/v1/classes": limits.REQUEST_BYTES,
     "/v1/classify": limits.REQUEST_BYTES,
     "/v1/none-of-these": limits.REQUEST_BYTES,
+    "/v1/embed": limits.REQUEST_BYTES,
+    "/v1/similar": limits.REQUEST_BYTES,
+    "/v1/group": limits.REQUEST_BYTES,
     "/v1/import": limits.ARCHIVE_BYTES,
     "/v1/extractors": limits.BUNDLE_BYTES,
 }
@@ -46,7 +49,7 @@ def error_response(error: NewkindError, status: int | None = None) -> Response:
     return Response(Failure.of(error).model_dump_json(), status, _ERROR_HEADERS.get(status), "application/json")
 
 
-class Gate:
+class Middleware:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
         self._app, self._metrics, self._loopback_only = app, metrics, not settings.needs_keys
 
@@ -66,22 +69,29 @@ class Gate:
                     raise body.refusal  # FastAPI has made a plain 400 of it.
                 status, body.answered = message["status"], True
                 _secure(MutableHeaders(scope=message), scope["path"], request_id)
-            await send(message)
+            try:
+                async with asyncio.timeout(limits.DOWNLOAD_IDLE_SECONDS if message.get("more_body") else None):
+                    await send(message)
+            except TimeoutError:
+                raise TooSlow("The caller stopped reading the reply.") from None
 
         try:
             self._check_origin(headers, scope["path"])
-            body.count(int(headers.get("content-length", 0)))
-            await self._app(scope, body.receive, reply)
+            await body.begin(headers)
+            with caller.watched(body.has_left):
+                await self._app(scope, body.receive, reply)
         except Exception as error:
             if isinstance(error, ClientDisconnect):
                 error = InvalidInput("The upload broke off.")
             if not isinstance(error, NewkindError):
                 log.exception("request failed")
                 error = NewkindError(UNEXPECTED)
-            if status:
-                raise  # Breaking the connection is the only way left to say that the body is not whole.
-            await error_response(error)(scope, receive, reply)
+            if status:  # Left unfinished, the connection is broken: the only way to say that the body is not whole.
+                log.warning("reply broken off", reason=error.message)
+            else:
+                await error_response(error)(scope, receive, reply)
         finally:
+            body.close()
             self._record(scope, status, time.perf_counter() - start)
 
     def _check_origin(self, headers: Headers, path: str) -> None:
@@ -109,31 +119,50 @@ class Gate:
 
 
 class _Body:
-    """Counts the bytes as they come, since a chunked upload states no length."""
+    """Counts the bytes as they come, since a chunked upload states no length. After them, it watches the caller."""
 
     def __init__(self, receive: Receive, limit: int) -> None:
-        self._receive, self._limit = receive, limit
-        self._received, self._complete = 0, False
+        self._receive, self._limit, self._received = receive, limit, 0
+        self._unread: Message | None = None
+        self._departure: asyncio.Future[Message] | None = None
         self.answered = False
         self.refusal: NewkindError | None = None
 
-    def count(self, size: int) -> None:
-        if size > self._limit:
-            stated = f"{self._limit // limits.MB:,} MB" if self._limit > limits.MB else f"{self._limit:,} bytes"
-            self.refusal = TooLarge(f"The request is larger than the limit of {stated}. Send less at once.")
-            raise self.refusal
+    async def begin(self, headers: Headers) -> None:
+        self._count(length := int(headers.get("content-length", 0)))
+        if not length and "transfer-encoding" not in headers:  # No route would read it.
+            self._unread = await self.receive()
+
+    def has_left(self) -> bool:
+        return self._departure is not None and self._departure.done()
+
+    def close(self) -> None:
+        if self._departure:
+            self._departure.cancel()
 
     async def receive(self) -> Message:
+        if self._unread:
+            message, self._unread = self._unread, None
+            return message
+        if self._departure:
+            return await asyncio.shield(self._departure)
         try:
-            async with asyncio.timeout(None if self._complete or self.answered else limits.UPLOAD_IDLE_SECONDS):
+            async with asyncio.timeout(None if self.answered else limits.UPLOAD_IDLE_SECONDS):
                 message = await self._receive()
         except TimeoutError:
             self.refusal = TooSlow(f"Nothing of the upload came for {limits.UPLOAD_IDLE_SECONDS} s. Send it again.")
             raise self.refusal from None
-        self._complete = not message.get("more_body")
         self._received += len(message.get("body", b""))
-        self.count(self._received)
+        self._count(self._received)
+        if not message.get("more_body"):
+            self._departure = asyncio.ensure_future(self._receive())  # The next message can only say that it has left.
         return message
+
+    def _count(self, size: int) -> None:
+        if size > self._limit:
+            stated = f"{self._limit // limits.MB:,} MB" if self._limit > limits.MB else f"{self._limit:,} bytes"
+            self.refusal = TooLarge(f"The request is larger than the limit of {stated}. Send less at once.")
+            raise self.refusal
 
 
 def _secure(headers: MutableHeaders, path: str, request_id: str) -> None:

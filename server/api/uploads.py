@@ -1,143 +1,125 @@
 """Receiving photos and archives into temporary files, so that an upload costs little memory until its turn."""
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, BinaryIO, cast
+from typing import IO, Any
 
 from fastapi import Request
+from PIL.ContainerIO import ContainerIO
 from pydantic import TypeAdapter, ValidationError
-from starlette.datastructures import FormData, UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from newkind import limits
-from newkind.errors import InvalidInput, TooLarge
-from newkind.handlers.envelope import Photo
-from newkind.schemas import Box, describe
+from newkind.core.photos import PhotoInput, require_pixels_within_limit
+from newkind.errors import InvalidInput, describe
+from newkind.model.imaging import decoding
+from newkind.schemas import Box
+from newkind.server.api import forms
+from newkind.server.api.dispatch import Load
+from newkind.server.api.forms import Form
 
 _IN_MEMORY_BYTES = 256 * 1024
-_BOXES = TypeAdapter(list[Box | None])
+_BOX = TypeAdapter[Box](Box)
 _FILE = {"type": "string", "format": "binary"}
+_BOX_HELP = "left,top,right,bottom as fractions: one for all photos, or one for each. Join a photo's several with `;`."
+_one_at_a_time = ThreadPoolExecutor(1)
+"""For looking into large uploads, which can take as much memory as they have bytes."""
+
+RAW_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": _FILE}}}}
 
 
 def documented(*, required: tuple[str, ...] = (), raw: bool = False, **fields: str) -> dict[str, Any]:
-    """The OpenAPI description of a body that a route reads for itself. `fields` are a form's, besides the photos."""
-    content: dict[str, Any] = {"application/octet-stream": {"schema": _FILE}} if raw else {}
-    if required:
-        box = "left,top,right,bottom as fractions: one for all photos, or one for each (empty for none)."
-        properties = {name: {"type": "string", "description": text} for name, text in (fields | {"box": box}).items()}
-        schema = {
-            "type": "object",
-            "required": required,
-            "properties": properties | {"images": {"type": "array", "items": _FILE}},
+    """The OpenAPI description of a body of photos, which a route reads for itself. `fields` come with the photos."""
+    texts = {name: {"type": "string", "description": text} for name, text in (fields | {"box": _BOX_HELP}).items()}
+    items = {
+        "multipart/form-data": _FILE,
+        "application/json": {"type": "string", "description": "Base64 or a data URI."},
+    }
+    content: dict[str, Any] = {
+        kind: {
+            "schema": {
+                "type": "object",
+                "required": [*required, "images"],
+                "properties": texts | {"images": {"type": "array", "items": item}},
+            }
         }
-        content = {"multipart/form-data": {"schema": schema}} | content
+        for kind, item in items.items()
+    }
+    content |= {"application/octet-stream": {"schema": _FILE}} if raw else {}
     return {"requestBody": {"required": True, "content": content}}
-
-
-class _Parser(MultiPartParser):
-    spool_max_size = _IN_MEMORY_BYTES
-    ended = False
-
-    def on_end(self) -> None:
-        self.ended = True
 
 
 @dataclass(frozen=True)
 class Upload:
-    form: FormData
-    files: list[UploadFile]
-    boxes: list[Box | None]
-
-    @property
-    def size(self) -> int:
-        return sum(file.size or 0 for file in self.files)
+    form: Form
+    boxes: list[list[Box | None]]
+    """For each photo."""
+    load: Load
 
     def text(self, field: str) -> str | None:
-        values = self.form.getlist(field)
+        values = self.form.fields.get(field, [])
         if len(values) > 1:
             raise InvalidInput(f"The form has {len(values)} `{field}` fields. Send one request for each class.")
-        return str(values[0]) if values else None
+        return values[0] if values else None
 
-    async def photos(self) -> list[Photo]:
+    def photos(self) -> list[PhotoInput]:
+        # A byte past the limit is enough for the worker to refuse that photo by name.
         return [
-            # A byte past the limit is enough for the worker to refuse that photo by name.
-            Photo(name=_name(file, n), data=await file.read(min(file.size or 0, limits.PHOTO_BYTES + 1)), box=box)
-            for n, (file, box) in enumerate(zip(self.files, self.boxes, strict=True), 1)
+            PhotoInput(name=part.name, data=self.form.read(part, limits.PHOTO_BYTES + 1), boxes=boxes)
+            for part, boxes in zip(self.form.photos, self.boxes, strict=True)
         ]
 
 
 @asynccontextmanager
-async def spooled(request: Request) -> AsyncIterator[UploadFile]:
+async def spooled(request: Request) -> AsyncIterator[IO[bytes]]:
     """The body as a file."""
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+    with tempfile.TemporaryFile() as spool:
         async for chunk in request.stream():
-            spool.write(chunk)  # Into the page cache, which takes less time than a hop to a thread.
-        size = spool.tell()
+            spool.write(chunk)
         spool.seek(0)
-        yield UploadFile(cast(BinaryIO, spool), size=size, filename="The body")
+        yield spool
 
 
 @asynccontextmanager
-async def received(request: Request, *, raw: bool = False) -> AsyncIterator[Upload]:
-    """The photos of a multipart form or, if `raw` allows it, the one that is the body."""
-    boxes = request.query_params.getlist("box")
-    content_type = request.headers.get("content-type", "").lower()
-    if content_type.startswith("multipart/form-data") and "boundary" in content_type:
-        form = await _form(request)
-        try:
-            files = _files(form)
-            yield Upload(form, files, _boxes(boxes + [str(box) for box in form.getlist("box")], len(files)))
-        finally:
-            await form.close()
-    elif raw:
-        async with spooled(request) as file:
-            yield Upload(FormData(), [file], _boxes(boxes, 1))
-    else:
-        raise InvalidInput("Send a multipart form, such as: curl -F label=leek -F images=@1.jpg -F images=@2.jpg URL")
+async def received(request: Request, *fields: str, raw: bool = False) -> AsyncIterator[Upload]:
+    """The photos of a form or of JSON or, if `raw` allows it, the one that is the body. `fields` may come with them."""
+    content_type = request.headers.get("content-type", "")
+    with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+        form = Form(spool)
+        if content_type.lower().startswith("multipart/form-data") and "boundary" in content_type.lower():
+            await forms.read_multipart(form, content_type, request.stream())
+        else:
+            form.begin_photo("The body")
+            async for chunk in request.stream():
+                form.write(chunk)
+            if forms.is_json(form):
+                await asyncio.wrap_future(_one_at_a_time.submit(forms.unpack_json, form))
+            elif not raw:
+                raise InvalidInput("Send a multipart form or JSON, such as: curl -F label=leek -F images=@1.jpg URL")
+        if not form.photos:
+            raise InvalidInput("The request has no photo. Add one or more in the field `images`.")
+        if stray := sorted(form.fields.keys() - {"box", *fields}):
+            raise InvalidInput(f"There is no field {stray[0]!r}. Options go in the query: ?collection=NAME&top_k=5.")
+        boxes = _boxes(request.query_params.getlist("box") + form.fields.get("box", []), len(form.photos))
+        size = sum(part.size for part in form.photos)
+        pixels = _pixels(form) if size <= limits.MB else await asyncio.wrap_future(_one_at_a_time.submit(_pixels, form))
+        require_pixels_within_limit(pixels, size)
+        yield Upload(form, boxes, Load(sum(map(len, boxes)), size, pixels))
 
 
-async def _form(request: Request) -> FormData:
-    most = limits.PHOTOS_PER_REQUEST
-    parser = _Parser(
-        request.headers, request.stream(), max_files=most, max_fields=2 * most, max_part_size=limits.JSON_BYTES
-    )
-    try:
-        form = await parser.parse()
-    except MultiPartException as error:
-        if error.message.startswith("Too many files"):
-            raise TooLarge(f"A request may hold {most} photos at most. Send the rest in another.") from None
-        raise InvalidInput(
-            f"The form cannot be read. {error.message} Photos go in as files: -F images=@1.jpg"
-        ) from None
-    if not parser.ended:
-        await form.close()
-        raise InvalidInput("The form is cut off: its closing boundary is missing. Send it again.")
-    return form
+def _pixels(form: Form) -> int:
+    return sum(decoding.work(ContainerIO(form.spool, part.start, part.size)) for part in form.photos)
 
 
-def _files(form: FormData) -> list[UploadFile]:
-    """No photo is dropped for being in the wrong field."""
-    for field, value in form.multi_items():
-        if isinstance(value, UploadFile) != (field == "images"):
-            raise InvalidInput(f"The field {field!r} is wrong: photos, and only photos, go in as -F images=@1.jpg.")
-    files = [value for value in form.getlist("images") if isinstance(value, UploadFile)]
-    if not files:
-        raise InvalidInput("The form has no photo. Add one or more files in the field `images`.")
-    return files
-
-
-def _boxes(texts: list[str], photos: int) -> list[Box | None]:
-    if len(texts) not in (0, 1, photos):
+def _boxes(texts: list[str], photos: int) -> list[list[Box | None]]:
+    texts = [";".join(texts)] if photos == 1 else texts or [""]
+    if len(texts) not in (1, photos):
         raise InvalidInput(f"There are {len(texts)} boxes for {photos} photos. Give one for all, or one for each.")
     try:
-        boxes = _BOXES.validate_python([text or None for text in texts or [""]])
+        boxes = [[_BOX.validate_python(box) if box.strip() else None for box in text.split(";")] for text in texts]
     except ValidationError as error:
-        raise InvalidInput(f"A box is left,top,right,bottom as fractions from 0 to 1. Box {describe(error)}") from None
+        raise InvalidInput(f"`box`: {describe(error)}") from None
     return boxes * (photos // len(boxes))
-
-
-def _name(file: UploadFile, place: int) -> str:
-    printable = "".join(character for character in file.filename or "" if character.isprintable())
-    return printable[-255:] or f"photo {place}"

@@ -2,17 +2,17 @@
 
 import sys
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
+from newkind.core.extractors import stock_name
+from newkind.core.service import Service
 from newkind.errors import BadBundle, CannotStart, ExtractorMissing
-from newkind.model.bundle import BASE_CLASSES, Bundle
+from newkind.model.bundle import Bundle
 from newkind.model.extractor import stock, trial
 from newkind.model.extractor.bundle_store import BundleStore
 from newkind.settings import Settings
-from newkind.store import transfer
-from newkind.store.archive import Archive
-from newkind.store.database import Database
+from newkind.store.redis.database import Database
+from newkind.store.redis.store import RedisStore
 
 
 @dataclass(frozen=True)
@@ -26,29 +26,29 @@ class Prepared:
 
 def check_redis(database: Database) -> None:
     database.check()
+    database.require_wait()
     database.stamp()
     if not database.persists_each_write():
         _say("Warning: this Redis has appendonly off, so a crash loses what was taught since its last snapshot.")
 
 
-def find_bundle(model: str) -> Bundle:
-    """A bundle's folder, or the name of a stock extractor."""
-    if model not in stock.STOCK:
-        if not Path(model).is_dir():
-            raise BadBundle(f"{model} is neither a bundle's folder nor one of {', '.join(stock.STOCK)}.")
-        return Bundle.open(Path(model))
-    return stock.prepare(model)
-
-
-def prepare(settings: Settings, library: BundleStore, database: Database) -> Prepared:
+def prepare(settings: Settings, bundles: BundleStore, store: RedisStore) -> Prepared:
+    """A bundle becomes the default only once its graph has run."""
+    elsewhere = Prepared("that of the TorchServe elsewhere")
     if settings.torchserve_url and not settings.model:
-        return Prepared("that of the TorchServe elsewhere")
-    bundle = _default_bundle(settings.model, library)
-    if BASE_CLASSES in bundle.manifest.files and transfer.seed(database, Archive(bundle.folder / BASE_CLASSES)):
-        _say("The bundle's base classes are now in the default collection.")
+        return elsewhere
+    trials: list[tuple[str, str]] = []
+    bundle = _wanted_bundle(settings.model, bundles)
+    where = (
+        settings.model_copy(update={"device": "cpu", "precision": "float32"}) if settings.torchserve_url else settings
+    )
+    bundle = bundles.add(bundle, trial=lambda each: trials.append(trial.run(each, where)))
+    bundles.make_default(bundle.identity)
+    if news := Service(settings, store, bundles).offer_base_classes(bundle):
+        _say(news)
     if settings.torchserve_url:
-        return Prepared("that of the TorchServe elsewhere")
-    provider, variant = trial.run(bundle, settings)
+        return elsewhere
+    provider, variant = trials[-1]
     description = f"{bundle.manifest.name} ({bundle.identity}), {variant} on {provider}"
     if "CUDA" not in provider:
         return Prepared(description, {"device": "cpu"})
@@ -56,18 +56,18 @@ def prepare(settings: Settings, library: BundleStore, database: Database) -> Pre
     return Prepared(description, {"device": device}, settings.workers)
 
 
-def _default_bundle(model: str | None, library: BundleStore) -> Bundle:
-    identity = library.default()
+def _wanted_bundle(model: str | None, bundles: BundleStore) -> Bundle:
+    identity = bundles.default()
     if model or identity is None:
-        return library.add(find_bundle(model or stock.DEFAULT), default=True)
+        return stock.find(model or stock.DEFAULT)
     try:
-        return library.get(identity).verify()
+        return bundles.get(identity).verify()
     except (BadBundle, ExtractorMissing):
-        if (spare := stock.cached()) and spare.identity == identity:
-            return library.add(spare)
+        if name := stock_name(identity):
+            return stock.prepare(name)
         raise CannotStart(
             f"The default extractor's bundle {identity} is damaged or missing. Start once with --model and its "
-            f"folder or its name, such as --model {stock.DEFAULT}, to put it back."
+            f"folder, or with another such as --model {stock.DEFAULT}."
         ) from None
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from filelock import FileLock
@@ -23,10 +24,15 @@ class Program:
     installed_at: str
 
     def find(self) -> str:
-        for command in filter(None, map(shutil.which, self.commands)):
-            if self._fits(command):
-                return command
-        prefix = cache_dir() / "programs" / self.commands[0]
+        return next(self.every())
+
+    def every(self) -> Iterator[str]:
+        """Those on PATH, and then conda-forge's, which is installed only when it is reached."""
+        yield from filter(self._fits, filter(None, map(shutil.which, self.commands)))
+        yield self.installed(self.commands[0])
+
+    def installed(self, folder: str) -> str:
+        prefix = cache_dir() / "programs" / folder
         prefix.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(prefix.with_suffix(".lock")):
             if not (prefix / "complete").exists():
@@ -51,6 +57,7 @@ class Program:
 REDIS = Program(
     ("redis-server", "valkey-server"), "--version", r"v=(\d+)", range(7, 100), "redis-server>=7", "bin/redis-server"
 )
+VALKEY = Program(("valkey-server",), "--version", r"v=(\d+)", range(7, 100), "valkey-server", "bin/valkey-server")
 JAVA = Program(("java",), "-version", r'version "(\d+)', range(17, 26), "openjdk>=17,<26", "lib/jvm/bin/java")
 
 

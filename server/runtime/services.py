@@ -1,28 +1,14 @@
 """How the private Redis and the private TorchServe are started."""
 
-import os
-import sys
-from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 
-from newkind import limits
-from newkind.errors import CannotStart
-from newkind.handlers.mar import MODEL_NAME, write_mar
+from newkind.handlers import process
+from newkind.server.runtime import redis_files
 from newkind.server.runtime.children import Child
-from newkind.server.runtime.programs import JAVA, REDIS
+from newkind.server.runtime.programs import JAVA
 from newkind.settings import Settings
 
 REDIS_SOCKET = "redis.sock"
-TORCHSERVE_SOCKET = "torchserve.sock"
-TORCHSERVE_KEYS = "key_file.json"
-
-# TorchServe's worker imports torch only to ask whether a reply is a tensor. The real one costs 200-500 MB a worker.
-_STAND_IN_FOR_TORCH = "class Tensor:\n    pass\n"
-_JVM_OPTIONS = (
-    "-Xms16m -Xmx2g -XX:+UseSerialGC -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError "
-    "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.25"  # The quick compiler alone, and soon.
-)
 
 
 def redis(data: Path, private: Path, lock: int) -> Child:
@@ -31,44 +17,14 @@ def redis(data: Path, private: Path, lock: int) -> Child:
     options = {"port": "0", "unixsocket": str(private / REDIS_SOCKET), "unixsocketperm": "600", "save": ""}
     options |= {"appendonly": "yes", "appendfsync": "always", "logfile": "redis.log", "loglevel": "warning"}
     options |= {"slowlog-max-len": "0"}  # It would keep pieces of deleted photos.
+    options |= {
+        "aof-use-rdb-preamble": "no"
+    }  # Any Redis or Valkey reads plain commands, but not each other's snapshots.
+    redis_files.mend_tail(data)
     words = [word for name, value in options.items() for word in (f"--{name}", value)]
-    return Child("Redis", [REDIS.find(), *words], data, descriptors=[lock], grace_seconds=60)
+    return Child("Redis", [redis_files.reader(data), *words], data, descriptors=[lock], grace_seconds=60)
 
 
 def torchserve(settings: Settings, private: Path, gpus: int, shared: dict[str, str]) -> Child:
-    """The JVM itself, since killing the `torchserve` launcher would leave it running."""
-    spec = find_spec("ts")
-    if spec is None or spec.origin is None:
-        raise CannotStart("TorchServe is not installed. Install newkind[server], or start with --engine local.")
-    home, imports = Path(spec.origin).parent, private / "imports"
-    imports.mkdir()
-    (imports / "torch.py").write_text(_STAND_IN_FOR_TORCH)
-    write_mar(private / f"{MODEL_NAME}.mar", None, workers=settings.workers, batch_size=1)
-    properties = {
-        "inference_address": f"unix:{private / TORCHSERVE_SOCKET}",
-        "management_address": f"unix:{private / 'management.sock'}",
-        # gRPC cannot be turned off. It gets free loopback ports, behind TorchServe's tokens and the handler's secret.
-        "grpc_inference_port": 0,
-        "grpc_management_port": 0,
-        "token_expiration_min": 100 * 365 * 24 * 60,
-        "enable_metrics_api": "false",
-        "disable_system_metrics": "true",
-        "enable_model_api": "false",
-        "number_of_gpu": gpus,
-        "max_response_size": limits.REQUEST_BYTES,
-        "job_queue_size": 100_000,
-        "number_of_netty_threads": 2,
-        "model_store": private,
-        "load_models": f"{MODEL_NAME}.mar",
-    }
-    (private / "config.properties").write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
-    command = [JAVA.find(), *_JVM_OPTIONS.split(), f"-Dmodel_server_home={home.parent}", f"-Djava.io.tmpdir={private}"]
-    command += [f"-Dlog4j.configurationFile={Path(str(files('newkind.server') / 'log4j2.xml')).as_uri()}"]
-    command += ["-cp", str(home / "frontend" / "*"), "org.pytorch.serve.ModelServer", "--python", sys.executable]
-    command += ["-f", "config.properties", "-ncs"]
-    environment = settings.environment() | shared
-    environment |= {
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(imports), os.environ.get("PYTHONPATH")])),
-        "TS_CONFIG_FILE": "config.properties",
-    }
-    return Child("TorchServe", command, private, environment, grace_seconds=0)
+    command, environment = process.prepare(JAVA.find(), settings, private, gpus)
+    return Child("TorchServe", command, private, environment | shared, grace_seconds=0)

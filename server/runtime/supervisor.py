@@ -17,16 +17,17 @@ from pathlib import Path
 import httpx
 
 from newkind import limits, paths
+from newkind.core.keys import KeyRing
 from newkind.errors import CannotStart, Unavailable
-from newkind.handlers import payload_files
+from newkind.handlers import payload_files, process
 from newkind.model.extractor.bundle_store import BundleStore
 from newkind.schemas import Failure, NewKey
 from newkind.server import logs
 from newkind.server.runtime import preparation, services
 from newkind.server.runtime.children import Child, lifeline
 from newkind.settings import Settings
-from newkind.store import access
-from newkind.store.database import Database
+from newkind.store.redis.database import Database
+from newkind.store.redis.store import RedisStore
 
 _START_SECONDS = 300
 _LOCK_SECONDS = 3
@@ -88,24 +89,23 @@ def started(settings: Settings) -> Iterator[Running]:
         if not settings.redis_url:
             launch(services.redis(data / "redis", private, lock))
         redis_url = settings.redis_url or f"unix://{private / services.REDIS_SOCKET}"
-        database = Database(redis_url)
+        store = RedisStore(redis_url)
+        database, keys = store.database, KeyRing(store)
         if children:
             _await(children, database.check, f" Its log is {data / 'redis' / 'redis.log'}.")
         preparation.check_redis(database)
 
         bundle_dir = (settings.bundle_dir or data / "bundles").absolute()
-        extractor = preparation.prepare(settings, BundleStore([bundle_dir]), database)
+        extractor = preparation.prepare(settings, BundleStore([bundle_dir]), store)
         resolved = settings.model_copy(update={"redis_url": redis_url, "bundle_dir": bundle_dir, **extractor.settings})
         if settings.torchserve_key_file:
             resolved = resolved.model_copy(update={"torchserve_key_file": settings.torchserve_key_file.absolute()})
         shared = {payload_files.VARIABLE: ""}
         if settings.engine == "torchserve" and not settings.torchserve_url:
-            connection = {"torchserve_url": f"unix:{private / services.TORCHSERVE_SOCKET}"}
+            connection = {"torchserve_url": f"unix:{private / process.SOCKET}"}
             connection |= {"worker_secret": secrets.token_hex(32)}
-            resolved = resolved.model_copy(
-                update=connection | {"torchserve_key_file": private / services.TORCHSERVE_KEYS}
-            )
-            shared[payload_files.VARIABLE] = tempfile.mkdtemp(prefix="handover-", dir=private)
+            resolved = resolved.model_copy(update=connection | {"torchserve_key_file": private / process.KEY_FILE})
+            shared[payload_files.VARIABLE] = tempfile.mkdtemp(prefix="payloads-", dir=private)
             launch(services.torchserve(resolved, private, extractor.gpus, shared))
 
         listener.listen(2048)
@@ -117,18 +117,18 @@ def started(settings: Settings) -> Iterator[Running]:
         url = _url(listener)
         with httpx.Client(base_url=url, trust_env=False, timeout=3) as http:
             _await(children, lambda: _require_ready(http))
-        if settings.needs_keys and not settings.admin_key and not _has_admin(database):
-            key = access.create(database, NewKey(name="first", role="admin")).key
+        if settings.needs_keys and not settings.admin_key and not _has_admin(keys):
+            key = keys.create(NewKey(name="first", role="admin")).key
             print(f"This server needs keys. Its admin key, shown only this once: {key}", flush=True)
         yield Running(url, extractor.description, children, None if settings.redis_url else database)
 
 
-def _has_admin(database: Database) -> bool:
-    return any(key.role == "admin" and key.collections is None for key in access.every(database).values())
+def _has_admin(keys: KeyRing) -> bool:
+    return any(key.role == "admin" and key.collections is None for key in keys.listed())
 
 
 def _allow_many_open_files() -> None:
-    """Each large photo of each waiting upload is an open file."""
+    """Each connection is an open file, and so is each large upload that waits."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240 if hard < 0 else min(hard, 65536)), hard))
@@ -174,7 +174,7 @@ def _claim(data: Path, *, exclusive: bool) -> Iterator[int]:
 
 @contextmanager
 def _private_folder() -> Iterator[Path]:
-    """For the sockets and the handover. Only its owner can enter it, and its path is short enough for a socket's."""
+    """For sockets and payload files. Only its owner can enter it, and its path is short enough for a socket's."""
     folder = tempfile.mkdtemp(prefix="newkind-", dir=None if len(tempfile.gettempdir()) < 60 else "/tmp")
     cleaner = lifeline("rm", "-rf", folder)
     handle = os.open(folder, os.O_RDONLY)

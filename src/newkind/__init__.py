@@ -1,5 +1,7 @@
 """A self-hosted image classifier that keeps learning."""
 
+from typing import TYPE_CHECKING
+
 from newkind.client import AsyncClient, Client
 from newkind.client.evaluation import Evaluation
 from newkind.client.results import ResultList
@@ -25,6 +27,21 @@ from newkind.errors import (
     Unavailable,
 )
 from newkind.schemas import Candidate, Class, Collection, CollectionSettings, Example, Result, SimilarExample, Taught
+
+if TYPE_CHECKING:
+    from newkind.local.classifier import Classifier as Classifier
+else:
+
+    def __getattr__(name: str) -> type:
+        """The bare install lacks what Classifier needs, so it is imported only when asked for."""
+        if name != "Classifier":
+            raise AttributeError(f"module 'newkind' has no attribute {name!r}")
+        try:
+            from newkind.local.classifier import Classifier
+        except ModuleNotFoundError as error:
+            raise ImportError(f"Classifier needs {error.name}. Install newkind with its extra: [local]") from error
+        return Classifier
+
 
 __all__ = [
     "AsyncClient",

@@ -1,6 +1,7 @@
 """The one exception tree. The server raises these, and the SDK raises them again from the reply."""
 
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 UNEXPECTED = "Something went wrong inside newkind. The server's log has the details."
 
@@ -114,7 +115,26 @@ class Unavailable(NewkindError):
     code, status = "unavailable", 503
 
 
+class CallerLeft(NewkindError):
+    """499: the caller closed the connection, so only the log and the metrics see it."""
+
+    code, status = "caller_left", 499
+
+
 class CannotStart(NewkindError):
     """A program, port, folder or device that the command needs is not to be had."""
 
     code = "cannot_start"
+
+
+def describe(error: Any) -> str:
+    """A validation error's first faults in one line, without the values, which may be photos or secrets."""
+    return "; ".join(map(_fault, error.errors()[:3])).replace("Value error, ", "") + "."
+
+
+def _fault(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":  # FastAPI gives the character's place as if it were a field.
+        place = "".join(f" at character {part}" for part in fault["loc"] if isinstance(part, int))
+        return f"That is not valid JSON: {fault['ctx']['error']}{place}"
+    field = ".".join(map(str, fault["loc"]))
+    return f"{field}: {fault['msg']}" if field else str(fault["msg"])

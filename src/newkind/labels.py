@@ -5,6 +5,9 @@ import unicodedata
 from newkind import limits
 from newkind.errors import InvalidInput
 
+NONE_OF_THESE = "none"
+"""The class id of the photos that were taught as "none of these"."""
+
 # Pasted text often ends in these, and str.strip() does not count them as space.
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 

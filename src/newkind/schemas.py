@@ -1,7 +1,7 @@
 """What travels between the SDK, the API and the handler."""
 
 import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -16,11 +16,10 @@ from pydantic import (
 
 from newkind import limits
 from newkind.boxes import edges
-from newkind.errors import NewkindError
+from newkind.errors import InvalidInput, NewkindError, describe
+from newkind.labels import NONE_OF_THESE
 
 DEFAULT_COLLECTION = "default"
-NONE_OF_THESE = "none"
-"""The class id of the photos that were taught as "none of these"."""
 
 
 def _portable(value: JsonValue, depth: int = 0) -> bool:
@@ -58,10 +57,15 @@ Reason = Literal["far", "between", "blank", "none_of_these", "excluded"]
 Role = Literal["classify", "teach", "admin"]
 
 
-def describe(error: ValidationError | Any) -> str:
-    """A validation error's first faults in one line, without the values, which may be photos or secrets."""
-    faults = ((".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:3])
-    return "; ".join(f"{field}: {why}" if field else why for field, why in faults).replace("Value error, ", "") + "."
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def checked(model: type[Model], /, **fields: Any) -> Model:
+    """For values that a caller gave."""
+    try:
+        return model(**fields)
+    except ValidationError as error:
+        raise InvalidInput(describe(error)) from None
 
 
 class Input(BaseModel):

@@ -3,12 +3,11 @@
 import ipaddress
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from newkind.errors import InvalidInput
-from newkind.schemas import describe
+from newkind.schemas import checked
 
 
 def variable(name: str) -> str:
@@ -46,15 +45,8 @@ class Settings(BaseModel, frozen=True):
     worker_secret: str | None = Field(None, repr=False, description="The handler answers only callers who know it.")
 
     @classmethod
-    def of(cls, values: dict[str, Any]) -> "Settings":
-        try:
-            return cls(**values)
-        except ValidationError as error:
-            raise InvalidInput(describe(error)) from None
-
-    @classmethod
     def from_environment(cls) -> "Settings":
-        return cls.of({name: value for name in cls.model_fields if (value := os.environ.get(variable(name)))})
+        return checked(cls, **{name: value for name in cls.model_fields if (value := os.environ.get(variable(name)))})
 
     def environment(self) -> dict[str, str]:
         """For a child process. Unlike its arguments, other users cannot read this."""

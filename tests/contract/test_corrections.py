@@ -9,18 +9,23 @@ from tests.tiny import encoded, photo, photos, picture, scores
 LABELS = ["[test]", "Cola 1/2 L", "50% off", "a:b{c}", "*", "..", "可乐", "null", "007", "<b>x</b>", "=1+1", "none"]
 
 
-def test_any_label_works_everywhere(client, http):
+def test_any_label_works_everywhere(client):
     for kind, label in enumerate(LABELS):
         client.teach(label, photos(kind, 3))
     for kind, label in enumerate(LABELS):
         assert client.classify(photo(kind, 0), only=[label]).candidates[0].label == label
         assert client.find_class(label).label == label
+    assert [each.label for each in client.classes(search="cola 1/")] == ["Cola 1/2 L"]
+
+
+def test_pages_of_classes_hold_each_label_once(client, http):
+    for label in LABELS:
+        client.teach(label, [photo(1)])
     listed, cursor = [], None
     for _ in range(3):
         page = http.get("/v1/classes", params={"limit": 4} | ({"cursor": cursor} if cursor else {})).json()
         listed, cursor = listed + [each["label"] for each in page["classes"]], page["next_cursor"]
     assert (sorted(listed), cursor) == (sorted(LABELS), None)
-    assert [each.label for each in client.classes(search="cola 1/")] == ["Cola 1/2 L"]
 
 
 def test_spellings_of_one_label_are_one_class(client):
@@ -92,15 +97,15 @@ def test_deletes_leave_nothing_in_redis(server, client, collection, taught):
         client.classify(photo(2))
 
 
-def test_a_recreated_collection_knows_nothing_of_the_old_one(client, collection):
+def test_a_recreated_collection_knows_nothing_of_the_old_one(server, client, collection):
     for label in ("old", "new"):
         client.teach(label, photos(1))
         assert {client.classify(photo(1, 9)).label for _ in range(4)} == {label}
         client.delete_collection(collection)
 
 
-def test_collections_are_isolated(server, client, taught):
-    other = server.client()
+def test_collections_are_isolated(another, client, taught):
+    other = another()
     other.teach("kind 1", photos(4))
     with pytest.raises(NotFound):
         other.delete_class(taught["kind 1"].id)
@@ -109,12 +114,11 @@ def test_collections_are_isolated(server, client, taught):
     assert client.classify(photo(4, 9)).label is None
 
 
-def test_a_collection_can_keep_no_photos(server, client, collection, taught):
+def test_a_collection_can_keep_no_photos(client, taught):
     before = scores(client)
     assert client.configure(keep_photos=False).settings.keep_photos is False
     assert scores(client) == before
     added = client.teach("new", photos(4))
-    assert server.redis().keys(f"*{collection}*photo*") == []
     with pytest.raises(NotFound, match="keep none"):
         client.example_photo(added.example_ids[0])
     with pytest.raises(InvalidInput, match="inbox"):
@@ -142,15 +146,14 @@ def test_the_report_finds_a_planted_photo_and_a_planted_class(client):
     assert [{pair.first.label, pair.second.label} for pair in report.duplicate_classes] == [{"kind 3", "twin"}]
 
 
-def test_the_inbox_is_off_by_default_then_bounded_and_grouped(server, client, collection, taught):
+def test_the_inbox_is_off_by_default_then_bounded_and_grouped(client, taught):
     client.classify(photo(4))
-    assert (client.inbox(), server.redis().keys(f"*{collection}*inbox*")) == ([], [])
+    assert client.inbox() == []
     client.configure(inbox=True, inbox_size=7)
     for query in [*photos(5, 4), photo(1, 0), *photos(4, 4), photo(4, 0)]:
         client.classify(query)
     new_product, other = client.inbox()
     assert (len(new_product), len(other)) == (4, 3)
-    assert all(server.redis().ttl(key) > 6 * 86400 for key in server.redis().keys(f"*{collection}*inbox:*"))
     assert client.inbox_photo(other[0].id).startswith(b"\xff\xd8")
     client.teach_from_inbox("new", [each.id for each in new_product])
     assert client.classify(photo(4, 1)).label == "new"
@@ -158,4 +161,42 @@ def test_the_inbox_is_off_by_default_then_bounded_and_grouped(server, client, co
     client.dismiss_from_inbox([other[0].id])
     assert client.inbox() == [other[1:]]
     client.configure(inbox=False)
-    assert server.redis().keys(f"*{collection}*inbox*") == []
+    client.configure(inbox=True)
+    assert client.inbox() == []
+
+
+def test_fewer_inbox_days_apply_to_the_photos_already_kept(client, taught):
+    client.configure(inbox=True)
+    client.classify(photo(4))
+    (((before,),), _, ((after,),)) = client.inbox(), client.configure(inbox_days=1), client.inbox()
+    assert before.expires - after.expires == pytest.approx(6 * 86400)
+    client.configure(inbox_days=1e-9)
+    assert client.inbox() == []
+
+
+def test_photos_that_are_not_to_be_kept_leave_redis(server, client, collection, taught):
+    def held(pattern):
+        return server.redis().keys(f"*{collection}*{pattern}*")
+
+    client.configure(inbox=True)
+    client.classify(photo(4))
+    assert [server.redis().ttl(key) > 6 * 86400 for key in held("inbox:")] == [True]
+    client.configure(inbox=False, keep_photos=False)
+    client.teach("new", photos(5))
+    client.classify(photo(4))
+    assert held("inbox") == held("photo") == []
+
+
+def test_a_correction_moves_a_photo_from_its_wrong_label_in_one_step(client, taught):
+    before = scores(client)
+    wrong = client.teach("kind 2", [photo(1, 50)])
+    for label in (None, "kind 1", "kind 1"):
+        right = (
+            client.teach(label, [photo(1, 50)], move=True)
+            if label
+            else client.teach_none_of_these([photo(1, 50)], move=True)
+        )
+        assert (right.example_ids, right.warnings) == (wrong.example_ids, [])
+    assert [each.examples for each in client.classes()] == [6, 5, 5]
+    client.delete_example(wrong.example_ids[0])
+    assert scores(client) == before

@@ -64,13 +64,14 @@ def test_the_old_extractor_answers_until_the_switch_and_again_after_a_rollback(c
         client.roll_back()
 
 
-def test_corrections_reach_the_embeddings_of_both_extractors(server, client, taught, newer):
+def test_corrections_reach_the_embeddings_of_both_extractors(another, client, other_tiny, taught, newer):
     client.start_upgrade(newer)
     client.wait_for_upgrade()
     client.delete_example(taught["kind 1"].example_ids[0])
     client.merge_class(taught["kind 3"].id, into=taught["kind 2"].id)
     client.switch_extractor()
-    fresh = server.client()
+    fresh = another()
+    fresh.add_extractor(other_tiny.folder)
     fresh.teach("kind 1", photos(1)[1:])
     fresh.teach("kind 2", photos(2) + photos(3))
     fresh.start_upgrade(newer, switch=True)
@@ -89,7 +90,7 @@ def test_a_collection_whose_extractor_is_missing_says_so_and_can_be_upgraded(ser
     client.export(tmp_path / "export.zip")
     source = archive.Archive(tmp_path / "export.zip")
     header = source.header.model_copy(update={"extractor": "0" * 16})
-    archive.write(tmp_path / "foreign.zip", header, source.classes.values(), source.examples())
+    archive.write(tmp_path / "foreign.zip", header, source.classes(), source.examples())
     orphan = server.client()
     assert "extractors add" in orphan.import_(tmp_path / "foreign.zip").warnings[0]
     for call in (lambda: orphan.classify(photo(1)), lambda: orphan.teach("a", photos(1))):

@@ -11,7 +11,8 @@ from tests.servers import eventually
 
 def test_workers_are_spread_over_the_gpus_and_none_falls_back_to_the_cpu(tmp_path, tiny, capfd):
     """TorchServe counts the visible devices. These do not exist, so each worker names its own in the log."""
-    BundleStore([tmp_path]).add(tiny, default=True)
+    bundles = BundleStore([tmp_path])
+    bundles.make_default(bundles.add(tiny).identity)
     settings, log = Settings(device="cuda", workers=2, bundle_dir=tmp_path), []
 
     def refused() -> set[str]:

@@ -13,7 +13,7 @@ from tests.servers import Server
 from tests.tiny import photo
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ["client", "handlers", "model", "server", "store", "training"]
+PACKAGES = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name not in ("benchmarks", "tests")]
 
 
 def run(*command, **options):

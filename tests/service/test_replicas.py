@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from newkind import Unauthorized, Unavailable
-from newkind.store.database import Database
+from newkind.store.redis.database import Database
 from tests.servers import Server, eventually, free_port, own_redis
 from tests.tiny import photo, photos
 from tests.traffic import UNHARMED, Traffic

@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from newkind import NothingTaught
-from newkind.schemas import CollectionSettings
-from newkind.store import classes, collections, transaction, vectors
-from newkind.store.database import Database
-from newkind.store.layout import Space
-from newkind.store.mirror import Mirror
-from newkind.store.transaction import transact
+from newkind import Classifier, NothingTaught
+from newkind.core import snapshot
+from newkind.core.class_writer import ClassWriter
+from newkind.core.teaching import Lesson, write_lessons
+from newkind.store import vectors
+from newkind.store.records import Change, Space, State
+from newkind.store.redis import transaction
+from newkind.store.redis.layout import Layout
+from newkind.store.redis.store import RedisStore
 from tests.servers import own_redis
 from tests.tiny import photo, scores
 
@@ -41,13 +43,14 @@ def answers(client):
         return None
 
 
+@pytest.mark.parametrize("in_redis", [True, False])
 @settings(max_examples=25)
 @given(
     st.lists(st.tuples(st.just("teach"), LABELS, SHOTS), min_size=2, max_size=4),
     st.lists(STEPS, min_size=3, max_size=8),
 )
-def test_any_history_ends_with_the_answers_of_a_fresh_collection(local_server, start, steps):
-    client, held, class_ids = local_server.client(), defaultdict(dict), {}
+def test_any_history_ends_with_the_answers_of_a_fresh_collection(local_server, tiny, in_redis, start, steps):
+    client, held, class_ids = local_server.client() if in_redis else Classifier(tiny.folder), defaultdict(dict), {}
     for action, first, second in start + steps:
         entries = [(label, shot) for label, shots in held.items() for shot in shots]
         if action == "teach":
@@ -78,52 +81,51 @@ def test_any_history_ends_with_the_answers_of_a_fresh_collection(local_server, s
 
 
 @pytest.fixture(scope="module")
-def database(tmp_path_factory):
+def store(tmp_path_factory):
     with own_redis(tmp_path_factory.mktemp("redis")) as (port, _):
-        yield Database(f"redis://127.0.0.1:{port}")
+        yield RedisStore(f"redis://127.0.0.1:{port}")
 
 
 @pytest.fixture
-def name(database):
-    name = uuid.uuid4().hex
-    transact(database, name, lambda tx: collections.create(tx, SPACE, CollectionSettings()))
-    return name
+def stored(store):
+    stored = store.collection(uuid.uuid4().hex)
+    stored.write(lambda tx: tx.commit(Change(State(active=SPACE))))
+    return stored
 
 
-def add(database, name, label, digest):
-    lesson = classes.Lesson(f"{digest:024x}", "", None, {SPACE: vectors.pack(np.full(4, 0.5, np.float32))}, None)
-    transact(database, name, lambda tx: classes.teach(tx, label, [lesson]))
+def add(stored, label, digest):
+    lesson = Lesson(f"{digest:024x}", "", None, None, {SPACE: vectors.pack(np.full(4, 0.5, np.float32))})
+    stored.write(lambda tx: write_lessons(ClassWriter(stored, tx), tx, label, [lesson], None))
 
 
-def labels(database, name, mirror):
-    return [record.label for record in transact(database, name, mirror.catch_up).contents.classes]
+def labels(known):
+    return [held.record.label for held in known.classes]
 
 
-def test_a_worker_notices_a_restored_collection_that_is_back_at_the_same_count(database, name):
-    mirror = Mirror(10, 10)
-    add(database, name, "kept", 1)
-    keys = transact(database, name, lambda tx: [tx.keys.state, *tx.keys.tables(tx.state)])
-    backup = {key: database.read("DUMP", key) for key in keys}
-    add(database, name, "lost", 2)
-    assert labels(database, name, mirror) == ["kept", "lost"]
-    database.batch("write", [("RESTORE", key, 0, dump, "REPLACE") for key, dump in backup.items() if dump])
-    add(database, name, "other", 3)
-    assert labels(database, name, mirror) == ["kept", "other"]
+def test_a_worker_notices_a_restored_collection_that_is_back_at_the_same_count(store, stored):
+    add(stored, "kept", 1)
+    layout = Layout(stored.name)
+    backup = {key: store.database.read("DUMP", key) for key in [layout.state, *layout.tables(State(active=SPACE))]}
+    add(stored, "lost", 2)
+    assert labels(known := snapshot.catch_up(stored, None)) == ["kept", "lost"]
+    store.database.batch("write", [("RESTORE", key, 0, dump, "REPLACE") for key, dump in backup.items() if dump])
+    add(stored, "other", 3)
+    assert labels(snapshot.catch_up(stored, known)) == ["kept", "other"]
 
 
-def test_a_worker_that_fell_behind_the_log_reloads(database, name, monkeypatch):
+def test_a_worker_that_fell_behind_the_log_reloads(stored, monkeypatch):
     monkeypatch.setattr(transaction, "LOG_LENGTH", 3)
-    mirror = Mirror(10, 10)
-    assert labels(database, name, mirror) == []
+    assert labels(known := snapshot.catch_up(stored, None)) == []
     for n in range(6):
-        add(database, name, str(n), n)
-    assert labels(database, name, mirror) == list("012345")
+        add(stored, str(n), n)
+    assert labels(snapshot.catch_up(stored, known)) == list("012345")
 
 
-def test_the_sample_is_the_lowest_digests_whatever_the_order_of_teaching(database, name):
-    mirror = Mirror(3, 10)
+def test_the_sample_is_the_lowest_digests_whatever_the_order_of_teaching(stored, monkeypatch):
+    monkeypatch.setattr(snapshot, "SAMPLE", 3)
+    known = None
     for digest in (9, 4, 7, 1, 8):
-        add(database, name, "a", digest)
-        contents = transact(database, name, mirror.catch_up).contents
-    assert [int(id_[:24], 16) for id_ in contents.sample_ids] == [1, 4, 7]
-    assert contents.classes[0].examples == 5
+        add(stored, "a", digest)
+        known = snapshot.catch_up(stored, known)
+    assert [int(id_[:24], 16) for id_ in known.numbers.sample_ids] == [1, 4, 7]
+    assert known.classes[0].record.examples == 5

@@ -19,6 +19,7 @@ from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.store import archive, vectors
+from newkind.store.records import digest_of
 from newkind.training import backbones, run
 from newkind.training.fit import loop
 from newkind.training.record import TrainingRecord
@@ -62,7 +63,7 @@ def stored(bundle: Bundle) -> dict[str, tuple[str, archive.ArchivedExample]]:
     with (bundle.folder / BASE_CLASSES).open("rb") as file:
         opened = archive.Archive(file)
         assert opened.header.extractor == bundle.identity
-        return {archive.digest_of(one.id): (opened.classes[one.class_id].label, one) for one in opened.examples()}
+        return {digest_of(one.id): (opened.labels[one.class_id], one) for one in opened.examples()}
 
 
 def embeddings(bundle: Bundle) -> np.ndarray:

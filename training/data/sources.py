@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from newkind.errors import InvalidInput
-from newkind.schemas import NONE_OF_THESE, Metadata
+from newkind.labels import NONE_OF_THESE
+from newkind.schemas import Metadata
 from newkind.store import archive
+from newkind.store.records import digest_of
 from newkind.training.data import layouts
 from newkind.training.data.photos import TrainingPhoto
 from newkind.training.distributed import ProcessGroup
@@ -53,6 +55,7 @@ def _unpack(export: Path, folder: Path, progress: Progress, *, write: bool) -> F
     photos, lacking = [], 0
     with export.open("rb") as file:
         opened = archive.Archive(file)
+        metadata = {entry.label: entry.metadata for entry in opened.classes()}
         for example in opened.examples():
             if example.class_id == NONE_OF_THESE:
                 continue
@@ -62,12 +65,12 @@ def _unpack(export: Path, folder: Path, progress: Progress, *, write: bool) -> F
             path = folder / f"{example.id}.jpg"
             if write:
                 path.write_bytes(example.photo)
-            label, digest = opened.classes[example.class_id].label, archive.digest_of(example.id)
+            label, digest = opened.labels[example.class_id], digest_of(example.id)
             photos.append(TrainingPhoto(example.name, label, path, example.box, digest, is_copy=True))
     if lacking and not photos:
         raise InvalidInput("The collection keeps no photos. Train on a folder of the originals instead.")
     if lacking:
         progress.say(f"Left out {lacking:,} examples whose photos the collection did not keep.")
-    for label in sorted({entry.label for entry in opened.classes.values()} - {photo.label for photo in photos}):
+    for label in sorted(metadata.keys() - {photo.label for photo in photos}):
         progress.say(f"Left out the class {label!r}, which has no photo.")
-    return FoundPhotos(photos, {entry.label: entry.metadata for entry in opened.classes.values()})
+    return FoundPhotos(photos, metadata)

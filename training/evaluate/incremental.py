@@ -13,6 +13,7 @@ from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.store import archive, vectors
+from newkind.store.records import digest_of
 from newkind.training.data.cache import TensorCache
 from newkind.training.data.photos import TrainingPhoto
 from newkind.training.evaluate.analyses import Analyses, PatchCosines
@@ -137,6 +138,6 @@ def _base_embeddings(bundle: Bundle) -> dict[str, Floats]:
         return {}
     with (bundle.folder / BASE_CLASSES).open("rb") as file:
         return {
-            archive.digest_of(example.id): vectors.unpack([example.embedding], bundle.manifest.dimension)[0]
+            digest_of(example.id): vectors.unpack([example.embedding], bundle.manifest.dimension)[0]
             for example in archive.Archive(file).examples()
         }

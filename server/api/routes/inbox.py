@@ -3,36 +3,32 @@
 from fastapi import APIRouter, Response
 
 from newkind import schemas
-from newkind.handlers.envelope import GroupInbox, Photo, Teach
 from newkind.server.api import access
-from newkind.server.api.context import Collection
+from newkind.server.api.context import Collection, Server
+from newkind.server.api.dispatch import Load
 from newkind.server.api.routes.classes import Jpeg
-from newkind.store import inbox
 
 router = APIRouter(prefix="/v1", tags=["inbox"], dependencies=access.TEACH)
 
 
 @router.get("/inbox")
-async def list_inbox(collection: Collection) -> schemas.Inbox:
+async def list_inbox(parts: Server, collection: Collection) -> schemas.Inbox:
     """Empty unless the collection's `inbox` setting is on."""
-    return await collection.parts.workers.run(GroupInbox(collection=collection.name))
+    return await parts.apart(collection.inbox)
 
 
 @router.get("/inbox/{id}/photo", response_class=Jpeg)
-async def get_inbox_photo(collection: Collection, id: str) -> Response:
-    ((_, photo),) = await collection(inbox.photos, [id])
-    return Jpeg(photo)
+def get_inbox_photo(collection: Collection, id: str) -> Response:
+    return Jpeg(collection.inbox_photo(id))
 
 
 @router.post("/inbox/teach")
-async def teach_from_inbox(collection: Collection, lesson: schemas.InboxLesson) -> schemas.Taught:
+async def teach_from_inbox(parts: Server, collection: Collection, lesson: schemas.InboxLesson) -> schemas.Taught:
     """Teaches the photos, which takes them out of the inbox."""
-    stored = await collection(inbox.photos, lesson.ids)
-    photos = [Photo(name=record.name, data=data, box=record.box, digest=record.id) for record, data in stored]
-    async with collection.parts.workers.turn(len(photos)):
-        return await collection.parts.workers.send(Teach(collection=collection.name, label=lesson.label, photos=photos))
+    async with parts.workers.turn(Load(len(lesson.ids))):
+        return await parts.workers.call(collection.teach_from_inbox, lesson.label, lesson.ids)
 
 
 @router.post("/inbox/dismiss", status_code=204)
-async def dismiss_from_inbox(collection: Collection, selection: schemas.InboxSelection) -> None:
-    await collection(inbox.dismiss, selection.ids)
+def dismiss_from_inbox(collection: Collection, selection: schemas.InboxSelection) -> None:
+    collection.dismiss_from_inbox(selection.ids)

@@ -1,85 +1,129 @@
-"""Classifying and teaching."""
+"""The routes that take photos."""
 
+import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
+from fastapi import Query as Option
 from pydantic import TypeAdapter, ValidationError
 
 from newkind import schemas
-from newkind.errors import InvalidInput
-from newkind.handlers.envelope import Classify, Teach
+from newkind.core.classifying import Query
+from newkind.core.collection import LiveCollection
+from newkind.errors import InvalidInput, describe
 from newkind.labels import clean_label
 from newkind.server.api import access
-from newkind.server.api.context import Collection
-from newkind.server.api.uploads import Upload, documented, received
+from newkind.server.api.context import Collection, Parts, Server, parts_of
+from newkind.server.api.forms import parsed
+from newkind.server.api.uploads import Upload, documented, received, spooled
 
-router = APIRouter(tags=["classify and teach"])
+router = APIRouter(prefix="/v1", tags=["classify and teach"])
 
 _METADATA: TypeAdapter[schemas.Metadata] = TypeAdapter(schemas.Metadata)
+_MOVE_HELP = "true takes a photo out of any other class that holds it."
+BoxOption = Annotated[
+    str | None, Option(description="left,top,right,bottom as fractions of the photo. May be repeated.")
+]
 
 
-@router.post("/v1/classify", dependencies=access.CLASSIFY, openapi_extra=documented(required=("images",), raw=True))
+@router.post("/classify", dependencies=access.CLASSIFY, openapi_extra=documented(raw=True))
 async def classify(
     request: Request,
     collection: Collection,
-    top_k: Annotated[schemas.TopK, Query(description="How many candidates to list.")] = 3,
-    box: Annotated[str | None, Query(description="left,top,right,bottom as fractions of the photo.")] = None,
-    only: Annotated[list[str] | None, Query(description="Answer only with these labels.")] = None,
-    answer_rate: Annotated[schemas.AnswerRate | None, Query(description="In place of the collection's.")] = None,
-    explain: Annotated[bool, Query(description="Add the nearest examples and a heat map.")] = False,
-    inbox: Annotated[bool, Query(description="false keeps the photos out of the collection's inbox.")] = True,
+    top_k: Annotated[schemas.TopK, Option(description="How many candidates to list.")] = 3,
+    box: BoxOption = None,
+    only: Annotated[list[str] | None, Option(description="Answer only with these labels.")] = None,
+    answer_rate: Annotated[schemas.AnswerRate | None, Option(description="In place of the collection's.")] = None,
+    explain: Annotated[bool, Option(description="Add the nearest examples and a heat map.")] = False,
+    inbox: Annotated[bool, Option(description="false keeps the photos out of the collection's inbox.")] = True,
 ) -> schemas.Results:
-    """Classifies the photo that is the body, or each photo of a form. Among several, a bad one gets an error entry."""
-    workers = collection.parts.workers
-    workers.require_room()
-    async with received(request, raw=True) as upload:
-        if stray := sorted(set(upload.form) - {"images", "box", "label"}):
-            raise InvalidInput(f"The form has a field {stray[0]!r}. Options go in the query: /v1/classify?top_k=5.")
-        options = {"top_k": top_k, "only": only, "answer_rate": answer_rate, "explain": explain, "inbox": inbox}
+    """A result for each photo or box. Among several photos, a bad one gets an error entry."""
+    parts = await parts_of(request)
+    parts.workers.require_room()
+    async with received(request, "label", raw=True) as upload:
 
-        async def read() -> Classify:
-            return Classify.model_validate({"collection": collection.name, "photos": await upload.photos(), **options})
+        def read() -> Query:
+            options = {"top_k": top_k, "only": only, "answer_rate": answer_rate, "explain": explain, "inbox": inbox}
+            return Query.model_validate({"collection": collection.name, "photos": upload.photos(), **options})
 
-        reply = await workers.classify(read, len(upload.files), upload.size)
+        reply = await parts.workers.classify(read, upload.load._replace(candidates=top_k * upload.load.photos))
     for result in reply.results:
         answer = "error" if isinstance(result, schemas.Failure) else "unknown" if result.label is None else "known"
-        collection.parts.metrics.answers.labels(answer).inc()
+        parts.metrics.answers.labels(answer).inc()
     return reply
 
 
 @router.post(
-    "/v1/classes",
+    "/classes",
     dependencies=access.TEACH,
-    openapi_extra=documented(required=("label", "images"), label="The class's name.", metadata="A JSON object."),
+    openapi_extra=documented(
+        required=("label",), label="The class's name.", metadata="A JSON object.", move=_MOVE_HELP
+    ),
 )
-async def teach(request: Request, collection: Collection) -> schemas.Taught:
+async def teach(request: Request, parts: Server, collection: Collection) -> schemas.Taught:
     """Creates the class or adds to it, all or nothing. A photo that the class holds already counts once."""
-    collection.parts.workers.require_room()
-    async with received(request) as upload:
+    parts.workers.require_room()
+    async with received(request, "label", "metadata", "move") as upload:
         label, text = upload.text("label"), upload.text("metadata")
         if label is None:
-            raise InvalidInput("The form has no `label`. Name the class, such as: -F 'label=oat milk'")
+            raise InvalidInput("The request has no `label`. Name the class, such as: -F 'label=oat milk'")
         try:
             metadata = _METADATA.validate_json(text) if text else None
         except ValidationError as error:
-            raise InvalidInput(f"`metadata` must be a JSON object: {schemas.describe(error)}") from None
-        return await _teach(collection, upload, clean_label(label), metadata)
+            raise InvalidInput(f"`metadata` must be a JSON object: {describe(error)}") from None
+        return await _teach(parts, collection, upload, clean_label(label), metadata)
 
 
-@router.post("/v1/none-of-these", dependencies=access.TEACH, openapi_extra=documented(required=("images",)))
-async def teach_none_of_these(request: Request, collection: Collection) -> schemas.Taught:
+@router.post("/none-of-these", dependencies=access.TEACH, openapi_extra=documented(move=_MOVE_HELP))
+async def teach_none_of_these(request: Request, parts: Server, collection: Collection) -> schemas.Taught:
     """Teaches photos that belong to no class, so that their like is answered as unknown."""
-    collection.parts.workers.require_room()
-    async with received(request) as upload:
-        return await _teach(collection, upload, None, None)
+    parts.workers.require_room()
+    async with received(request, "move") as upload:
+        return await _teach(parts, collection, upload, None, None)
+
+
+@router.post("/embed", dependencies=access.CLASSIFY, openapi_extra=documented(raw=True))
+async def embed(request: Request, parts: Server, collection: Collection, box: BoxOption = None) -> schemas.Embeddings:
+    """A row for each photo or box, by the collection's extractor. Nothing is stored."""
+    parts.workers.require_room()
+    async with received(request, raw=True) as upload, parts.workers.turn(upload.load):
+        return await parts.workers.call(collection.embed, await asyncio.to_thread(upload.photos))
+
+
+@router.post("/similar", dependencies=access.TEACH, openapi_extra=documented(raw=True))
+async def similar(
+    request: Request,
+    parts: Server,
+    collection: Collection,
+    top_k: Annotated[schemas.TopK, Option(description="How many examples to list.")] = 5,
+    box: BoxOption = None,
+) -> schemas.Similar:
+    """For each photo or box, the nearest examples of the whole collection."""
+    return await parts.apart(collection.similar, await embed(request, parts, collection), top_k)
+
+
+@router.post(
+    "/group",
+    dependencies=access.CLASSIFY,
+    openapi_extra={
+        "requestBody": {
+            "required": True,
+            "content": {"application/json": {"schema": schemas.Ungrouped.model_json_schema()}},
+        }
+    },
+)
+async def group(request: Request, parts: Server, collection: Collection) -> schemas.Groups:
+    """Sorts rows of /v1/embed into groups that each show one thing. Nothing is stored."""
+    async with spooled(request) as body:
+        return await parts.apart(lambda: collection.group(parsed(schemas.Ungrouped, body.read())))
 
 
 async def _teach(
-    collection: Collection, upload: Upload, label: str | None, metadata: schemas.Metadata | None
+    parts: Parts, collection: LiveCollection, upload: Upload, label: str | None, metadata: schemas.Metadata | None
 ) -> schemas.Taught:
-    if stray := sorted(set(upload.form) - {"images", "box", *(("label", "metadata") if label else ())}):
-        raise InvalidInput(f"The form has a field {stray[0]!r}. The collection goes in the query: ?collection=NAME.")
-    workers = collection.parts.workers
-    async with workers.turn(len(upload.files), upload.size):
-        photos = await upload.photos()
-        return await workers.send(Teach(collection=collection.name, label=label, photos=photos, metadata=metadata))
+    try:
+        move = TypeAdapter(bool).validate_python(upload.text("move") or False)
+    except ValidationError:
+        raise InvalidInput("`move` is true or false.") from None
+    async with parts.workers.turn(upload.load):
+        return await parts.workers.call(collection.teach, label, await asyncio.to_thread(upload.photos), metadata, move)

@@ -10,7 +10,7 @@ from newkind.cli import output
 from newkind.cli.options import Csv, Json, Yes, client_command, listing, option, parse_metadata
 from newkind.client import Client
 from newkind.errors import InvalidInput
-from newkind.schemas import NONE_OF_THESE
+from newkind.labels import NONE_OF_THESE
 
 NoneOfThese = Annotated[bool, option("none-of-these", '"None of these" in place of a label.')]
 OptionalLabel = Annotated[str | None, typer.Argument(show_default=False)]

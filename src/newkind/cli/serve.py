@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from newkind.cli import output
 from newkind.cli.options import keyword, option, with_parameters
+from newkind.schemas import checked
 from newkind.settings import Settings
 
 
@@ -12,7 +13,7 @@ def serve(**values: Any) -> None:
     """Start the server, with a private Redis and TorchServe. Ctrl-C stops them all."""
     from newkind.server.runtime import supervisor
 
-    supervisor.serve(Settings.of(values))
+    supervisor.serve(checked(Settings, **values))
 
 
 with_parameters(
@@ -28,16 +29,15 @@ with_parameters(
 
 def archive(
     out: Annotated[Path, option("out", "The file to write.")] = Path("newkind.mar"),
-    model: Annotated[str | None, option("model", "A bundle or a stock name; by default dinov2-small.")] = None,
+    model: Annotated[str | None, option("model", "A bundle or a stock name, in place of the default.")] = None,
     workers: Annotated[int, option("workers", "TorchServe's worker processes.", min=1)] = 1,
     batch_size: Annotated[int, option("batch-size", "Requests that TorchServe gathers into a batch.", min=1)] = 8,
 ) -> None:
     """Write the handler and an extractor as a .mar, for a TorchServe of your own."""
     from newkind.handlers.mar import write_mar
-    from newkind.model.extractor.stock import DEFAULT
-    from newkind.server.runtime.preparation import find_bundle
+    from newkind.model.extractor import stock
 
-    bundle = find_bundle(model or DEFAULT).verify()
+    bundle = stock.find(model or stock.DEFAULT).verify()
     out.parent.mkdir(parents=True, exist_ok=True)
     write_mar(out, bundle, workers=workers, batch_size=batch_size)
     output.show(f"Wrote {out}. Start TorchServe with NEWKIND_REDIS_URL set, and with --models {out.name}")

@@ -11,7 +11,7 @@ from newkind.client import Client
 from newkind.errors import InvalidInput
 from newkind.schemas import ExtractorInfo, Upgrade
 
-extractors = listing("List and add extractors.")
+extractors = listing("List, add and remove extractors.")
 
 
 @extractors.command("list")
@@ -31,6 +31,14 @@ def add(client: Client, bundle: Annotated[str, typer.Argument(help="A bundle's f
     output.show(f"Added {added.name} ({added.id}).")
 
 
+@extractors.command()
+@client_command
+def remove(client: Client, extractor_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
+    """Delete an extractor that no collection uses from the server."""
+    client.remove_extractor(extractor_id)
+    output.show(f"Removed {extractor_id}.")
+
+
 @client_command
 def upgrade(
     client: Client,
@@ -39,15 +47,32 @@ def upgrade(
     cancel: Annotated[
         bool, option("cancel", "Drop an unfinished upgrade, or the way back from a finished one.")
     ] = False,
+    base_classes: Annotated[bool, option("base-classes", "Also teach the classes that it was trained on.")] = False,
     yes: Yes = False,
 ) -> None:
     """Move a collection to another extractor, from its stored photos. It keeps answering meanwhile."""
-    if (bundle is not None) + rollback + cancel > 1:
+    if (bundle is not None or base_classes) + rollback + cancel > 1:
         raise InvalidInput("Give only one of BUNDLE, --rollback and --cancel.")
     if bundle is not None:
-        held = not Path(bundle).is_dir() and any(bundle in (each.id, each.name) for each in client.extractors())
-        client.start_upgrade(bundle if held else _add(client, bundle).id)
+        held = [each.id for each in client.extractors() if bundle in (each.id, each.name)]
+        wanted = _add(client, bundle).id if Path(bundle).is_dir() else held[0] if len(held) == 1 else bundle
+        if not (base_classes and wanted == client.get_collection().extractor):
+            _move(client, wanted, yes)
+    elif rollback:
+        client.roll_back()
         _wait(client)
+    elif cancel:
+        client.cancel_upgrade()
+    if base_classes:
+        output.show(f"With the base classes, the collection has {client.add_base_classes().classes} classes.")
+    output.show(_describe(client.upgrade_status()))
+
+
+def _move(client: Client, extractor: str, yes: bool) -> None:
+    with output.progress() as bar:
+        bar.add_task("Loading the extractor", total=None)  # The server fetches a stock one that it lacks.
+        previewed = client.start_upgrade(extractor).standby
+    if _wait(client).examples:
         preview = client.preview_upgrade()
         if preview.photos:
             output.show(
@@ -58,27 +83,21 @@ def upgrade(
             output.show("Accuracy cannot be compared: too few distinct photos are left that training did not see.")
         if preview.before is None or preview.after is None or preview.after < preview.before:
             output.confirm("The new extractor is not shown to be as good. Switch all the same?", yes=yes)
-        client.switch_extractor()
-    elif rollback:
-        client.roll_back()
-        _wait(client)
-    elif cancel:
-        client.cancel_upgrade()
-    output.show(_describe(client.upgrade_status()))
+    client.switch_extractor(previewed)
 
 
 def _add(client: Client, bundle: str) -> ExtractorInfo:
     if Path(bundle).is_dir():
         return client.add_extractor(bundle)
-    from newkind.server.runtime.preparation import find_bundle
+    from newkind.model.extractor import stock
 
-    return client.add_extractor(find_bundle(bundle).folder)
+    return client.add_extractor(stock.find(bundle).folder)
 
 
-def _wait(client: Client) -> None:
+def _wait(client: Client) -> Upgrade:
     with output.progress() as bar:
         task = bar.add_task("Embedding", total=None)
-        client.wait_for_upgrade(
+        return client.wait_for_upgrade(
             progress=lambda now: bar.update(task, total=now.examples, completed=now.examples - now.remaining)
         )
 
@@ -88,6 +107,7 @@ def _describe(status: Upgrade) -> str:
         "none": "",
         "embedding": f" {status.standby} has {status.remaining} of {status.examples} examples left to embed.",
         "ready": f" {status.standby} is ready: `newkind upgrade {status.standby}` switches to it.",
+        "failed": f" The upgrade to {status.standby} has stopped. {status.error}",
         "switched": f" `newkind upgrade --rollback` returns to {status.standby}.",
     }
     return f"The extractor {status.extractor} answers.{rest[status.state]}"

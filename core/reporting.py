@@ -1,0 +1,139 @@
+"""Judging a collection by its own examples: the report, and an upgrade's before and after.
+
+Neither loads an extractor, so a server runs them apart from the workers that classify.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from newkind import schemas
+from newkind.core.base import CollectionBase
+from newkind.core.collection_cache import nothing_taught
+from newkind.core.example_index import embeddings_of
+from newkind.core.extractors import Profile, require_same
+from newkind.core.upgrading import status_of
+from newkind.errors import Conflict, ExtractorMissing
+from newkind.labels import NONE_OF_THESE
+from newkind.model.analysis import quality
+from newkind.model.analysis.evaluation import cross_validate
+from newkind.model.arrays import Floats, Indices
+from newkind.schemas import ClassName, Example
+from newkind.store.interface import Transaction
+from newkind.store.records import ClassRecord, Member, Space, digest_of
+
+_JUDGED = 20_000
+"""The most examples that cross-validation looks at."""
+_FINDINGS = 200
+
+
+@dataclass(frozen=True)
+class _Labelled:
+    """Examples with an embedding in each of some spaces. `classes` holds places in `class_ids`."""
+
+    ids: list[str]
+    class_ids: list[str]
+    classes: Indices
+    embeddings: list[Floats]
+
+
+class Reporting(CollectionBase):
+    def report(self) -> schemas.Report:
+        space, records, listed, refused = self.stored.read(_listing)
+        labels = {class_id: record.label for class_id, record in records.items()} | {NONE_OF_THESE: "none of these"}
+        profile, taught = self._profile(space), self._labelled(listed, [space])
+        found = quality.assess(taught.embeddings[0], taught.classes, profile.references, profile.saw(taught.ids))
+        names = [ClassName(id=class_id, label=labels[class_id]) for class_id in taught.class_ids]
+
+        same_photos = groupby(sorted([member.example_id for member in listed] + refused), digest_of)
+        shared = [ids for _, same in same_photos if len(ids := list(same)) > 1][:_FINDINGS]
+        suspects = found.suspects[:_FINDINGS]
+        wanted = [taught.ids[suspect.example] for suspect in suspects] + [id_ for ids in shared for id_ in ids]
+        stored = filter(None, self.stored.read(lambda tx: tx.examples(wanted)))
+        details = {example.id: Example(**vars(example)) for example in stored if example.class_id in labels}
+        needs = {"more": "more photos", "variety": "more varied photos", None: None}
+        rows = [
+            schemas.ClassQuality.model_validate(
+                vars(name)
+                | {"examples": records[name.id].examples, "accuracy": row.accuracy, "needs": needs[row.needs]}
+            )
+            for name, row in zip(names, found.classes, strict=True)
+        ]
+        return schemas.Report(
+            accuracy=found.accuracy,
+            judged=found.judged,
+            classes=sorted(rows, key=lambda row: (row.accuracy or 0, row.label)),
+            confused=[
+                schemas.Confusion(first=names[pair.actual], second=names[pair.predicted], photos=pair.count)
+                for pair in found.confusions[:_FINDINGS]
+            ],
+            duplicate_classes=[
+                schemas.Twins(first=names[pair.first], second=names[pair.second])
+                for pair in found.duplicates[:_FINDINGS]
+            ],
+            suspects=[
+                schemas.Suspect(
+                    example=details[taught.ids[suspect.example]],
+                    taught_as=names[taught.classes[suspect.example]],
+                    looks_like=None if suspect.suggested is None else names[suspect.suggested],
+                )
+                for suspect in suspects
+                if taught.ids[suspect.example] in details
+            ],
+            shared_photos=[
+                schemas.SharedPhoto(examples=copies, labels=[labels[copy.class_id] for copy in copies])
+                for ids in shared
+                if len(copies := [details[id_] for id_ in ids if id_ in details]) > 1
+            ],
+        )
+
+    def preview_upgrade(self) -> schemas.Preview:
+        """Accuracy with the old and the new extractor, on photos that neither was trained on."""
+        state, status, listed = self.stored.read(lambda tx: (tx.state, status_of(tx), tx.by_digest(_JUDGED)))
+        if status.state not in ("ready", "switched"):
+            raise Conflict("There is nothing to compare yet. Start an upgrade and wait until its state is ready.")
+        old, new = state.spaces if status.state == "ready" else state.spaces[::-1]
+        profiles = {new: self._profile(new)}
+        with suppress(ExtractorMissing):  # An upgrade is the way out for a collection whose bundle is lost.
+            profiles[old] = self._profile(old)
+        taught = self._labelled(listed, list(profiles))
+        seen = np.any([profile.saw(taught.ids) for profile in profiles.values()], axis=0)
+        predictions = [
+            cross_validate(embeddings, taught.classes, profile.references, seen)
+            for embeddings, profile in zip(taught.embeddings, profiles.values(), strict=True)
+        ]
+        judged = np.all(np.array(predictions) >= 0, axis=0)
+        accuracy = {
+            space: float(np.mean(predicted[judged] == taught.classes[judged]))
+            for space, predicted in zip(profiles, predictions, strict=True)
+            if judged.any()
+        }
+        return schemas.Preview(before=accuracy.get(old), after=accuracy.get(new), photos=int(judged.sum()))
+
+    def _profile(self, space: Space) -> Profile:
+        profile = self.extractors.profile(space.extractor)
+        require_same(space, profile.space)
+        return profile
+
+    def _labelled(self, listed: Sequence[Member], spaces: Sequence[Space]) -> _Labelled:
+        """Leaves out what was deleted since the listing."""
+        owners = {id_: class_id for class_id, id_ in listed[:_JUDGED]}
+        found = [dict(zip(*embeddings_of(self.stored, space, list(owners)), strict=True)) for space in spaces]
+        ids = [id_ for id_ in owners if all(id_ in rows for rows in found)]
+        if not ids:
+            raise nothing_taught(self.name)
+        # Classes go by their first example, so that the figures do not depend on their random ids.
+        places = {class_id: n for n, class_id in enumerate(dict.fromkeys(owners[id_] for id_ in ids))}
+        classes = np.array([places[owners[id_]] for id_ in ids], np.intp)
+        return _Labelled(ids, list(places), classes, [np.stack([rows[id_] for id_ in ids]) for rows in found])
+
+
+def _listing(tx: Transaction) -> tuple[Space, dict[str, ClassRecord], list[Member], list[str]]:
+    ids = [id_ for _, id_ in tx.labels()]
+    if not ids:
+        raise nothing_taught(tx.name)
+    records = dict(zip(ids, filter(None, tx.classes(ids)), strict=True))
+    return tx.state.active, records, tx.by_digest(), tx.example_ids([NONE_OF_THESE])[0]

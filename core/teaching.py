@@ -1,0 +1,136 @@
+"""Teaching: all of a request's photos are stored, or none."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from newkind.core import stopwatch
+from newkind.core.base import CollectionBase
+from newkind.core.class_writer import ClassWriter, example_record
+from newkind.core.extractors import space_of
+from newkind.core.photos import PhotoInput, embedded, require_within_limits
+from newkind.errors import ExtractorMissing, InvalidInput, NotFound
+from newkind.labels import NONE_OF_THESE, clean_label, label_key
+from newkind.model.imaging import decoding
+from newkind.model.imaging.regions import Region
+from newkind.schemas import Metadata, Taught
+from newkind.store import vectors
+from newkind.store.interface import Transaction
+from newkind.store.records import ExampleRecord, Space, State, StoredBox, new_example_id, new_id
+
+
+@dataclass
+class Lesson:
+    """One photo or box to teach."""
+
+    digest: str
+    name: str
+    box: StoredBox | None
+    copy: bytes | None = None
+    embeddings: dict[Space, bytes] = field(default_factory=dict)
+
+
+class Teaching(CollectionBase):
+    def teach(
+        self, label: str | None, photos: list[PhotoInput], metadata: Metadata | None = None, move: bool = False
+    ) -> Taught:
+        """Creates the class or adds to it; no label means "none of these". `move` takes photos from other classes."""
+        if not require_within_limits(photos):
+            raise InvalidInput("There is no photo to teach. Give one or more.")
+        lessons = [Lesson(decoding.digest(photo.data, box), photo.name, box) for photo in photos for box in photo.boxes]
+        return self._teach(label, photos, lessons, metadata, move)
+
+    def teach_from_inbox(self, label: str | None, ids: list[str]) -> Taught:
+        photos, lessons = [], []
+        for id_, found in zip(ids, self.stored.inbox.photos(ids), strict=True):
+            if found is None:
+                raise not_in_inbox(id_)
+            record, copy = found
+            photos.append(PhotoInput(name=record.name, data=copy, boxes=[record.box]))
+            lessons.append(Lesson(record.id, record.name, record.box, copy))
+        return self._teach(label, photos, lessons, None, move=False)
+
+    def _teach(
+        self, label: str | None, photos: list[PhotoInput], lessons: list[Lesson], metadata: Metadata | None, move: bool
+    ) -> Taught:
+        if label is not None:
+            clean_label(label)
+
+        def write(tx: Transaction) -> Taught | None:
+            state = tx.found or State(active=spaces[0], epoch=new_id())
+            if state.active not in spaces:  # It has switched meanwhile.
+                return None
+            return write_lessons(ClassWriter(self.stored, tx, state), tx, label, lessons, metadata, move=move)
+
+        while True:
+            spaces = self._embed(photos, lessons, self.stored.read(lambda tx: tx.found))
+            with stopwatch.stage("store"):
+                if taught := self.stored.write(write):
+                    return taught
+
+    def _embed(self, photos: list[PhotoInput], lessons: list[Lesson], state: State | None) -> list[Space]:
+        """With an upgrade's extractor too, so that the upgrade has nothing to catch up with."""
+        extractors = [self.extractors.of(state.active if state else None)]
+        if state and state.upgrading:
+            with suppress(ExtractorMissing):  # The upgrade reports that.
+                extractors.append(self.extractors.of(state.standby))
+        regions: list[Region] = []
+        for photo in photos:
+            for region in photo.cut(*extractors, keep=True):
+                lesson = lessons[len(regions)]
+                with stopwatch.stage("decode"):
+                    lesson.copy = lesson.copy or region.stored_copy()
+                regions.append(replace(region, kept=None))
+        for extractor in extractors:
+            for lesson, row in zip(lessons, embedded(extractor, regions), strict=True):
+                lesson.embeddings[space_of(extractor.bundle)] = vectors.pack(row)
+        return [space_of(extractor.bundle) for extractor in extractors]
+
+
+def write_lessons(
+    writer: ClassWriter,
+    tx: Transaction,
+    label: str | None,
+    lessons: Sequence[Lesson],
+    metadata: Metadata | None,
+    *,
+    move: bool = False,
+) -> Taught:
+    """Commits the transaction. A photo that the class holds already counts once."""
+    class_id = NONE_OF_THESE if label is None else tx.class_with(label_key(label)) or writer.open(clean_label(label))
+    record, warnings = writer.record(class_id), []
+    before = record.examples
+    if label is not None and record.label != clean_label(label):
+        warnings.append(f"{label!r} differs from the class {record.label!r} only in letter case, so it went there.")
+    if metadata is not None:
+        record.metadata = metadata
+    ids: dict[str, str] = {}
+    for lesson, holders in zip(lessons, tx.holders([lesson.digest for lesson in lessons]), strict=True):
+        if lesson.digest in ids:
+            continue
+        own = holders.pop(class_id, None)
+        for other, example_id in holders.items():
+            elsewhere = writer.record(other).label
+            if not move:
+                warnings.append(
+                    f"{lesson.name} is also an example of {elsewhere!r}. Teach it with `move` to correct that."
+                )
+            elif own:
+                writer.remove([example_record(tx, example_id)])
+            else:
+                writer.move(example_record(tx, own := example_id), class_id)
+        if own is None:
+            own = new_example_id(lesson.digest)
+            example = ExampleRecord(id=own, class_id=class_id, name=lesson.name, box=lesson.box)
+            writer.add(example, lesson.embeddings, lesson.copy)
+        ids[lesson.digest] = own
+    writer.change.dismissed = list(ids)
+    writer.commit()
+    example_ids = [ids[lesson.digest] for lesson in lessons]
+    return Taught(
+        id=class_id, **vars(record), example_ids=example_ids, added=record.examples - before, warnings=warnings
+    )
+
+
+def not_in_inbox(id_: str) -> NotFound:
+    return NotFound(f"The photo {id_!r} is not in the inbox: it has expired, or was taught or dismissed.")

@@ -1,0 +1,1 @@
+"""The classifier that runs inside the user's own program."""

@@ -1,0 +1,1 @@
+"""The store in Redis. No Redis command is sent from anywhere else."""
