@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -179,6 +180,7 @@ class _Job:
             confidence=candidates[0].confidence,
             metadata=candidates[0].metadata if answer.known else None,
             reason=answer.reason,
+            min_answer_rate=math.ceil(answer.min_answer_rate * 1e6) / 1e6,
             candidates=candidates,
             explanation=None
             if shot.patches is None

@@ -41,6 +41,8 @@ class Answer:
     """The plain cosine to each class's mean."""
     reason: Reason | None
     """Why the photo is unknown."""
+    min_answer_rate: float
+    """The photo is known at this answer rate and any higher."""
 
     @property
     def known(self) -> bool:
@@ -152,7 +154,8 @@ class Head:
         elif excess > NormalDist().inv_cdf(answer_rate):
             reason = "blank" if excess == math.inf else "far"
         belongs = NormalDist().cdf(_HALF_CONFIDENCE - excess) / (1 + pull**_NEGATIVE_SHARPNESS)
-        return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, reason)
+        least = 1.0 if pull > 1 or inside < outside else NormalDist().cdf(excess)
+        return Answer(best, np.minimum(shares[best] * (belongs / (inside + outside)), 1), similarities, reason, least)
 
 
 def _nearest(distances: Floats, among: Indices, count: int) -> Indices:

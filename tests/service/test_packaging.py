@@ -4,11 +4,13 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from tests.datasets.sets import BOXES, voc, write, yolo
 from tests.servers import Server
 from tests.tiny import photo
 
@@ -62,3 +64,20 @@ def test_the_bare_install_is_a_light_client_and_with_the_servers_libraries_runs_
     (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     with Server(tmp_path, "--model", tiny.folder, "--workers", 1, command=[command]) as installed:
         assert "leek" in main_job(installed.url)
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="The lowest versions have wheels only for the lowest Python.")
+def test_the_bare_install_teaches_and_scores_sets_with_the_lowest_versions_that_it_allows(wheel, tmp_path, server):
+    python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/newkind"
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv", check=True)
+    lowest = [need.replace(">=", "==") for need in needs]
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel, *lowest, check=True)
+    write(tmp_path / "yolo", "b.jpg", **{"b.txt": yolo("b.jpg"), "data.yaml": "names: [leek]"})
+    write(tmp_path / "voc", "a.jpg", **{"a.xml": voc(BOXES["a.jpg"], size=(0, 0))})
+    target = ("--url", server.url, "--collection", "lowest")
+    run(command, "teach", "yolo", *target, cwd=tmp_path, check=True)
+    scored = run(command, "eval", "voc", "--out", "report.html", *target, cwd=tmp_path, check=True)
+    assert "1 right" in scored.stdout
+    assert "data:image/jpeg;base64," in (tmp_path / "report.html").read_text()
+    assert "  [env var" in run(command, "train", "--help", check=True).stdout
