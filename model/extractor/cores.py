@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from newkind.paths import cache_dir
+
+_SEATS = 2
 
 
 def count() -> int:
@@ -21,18 +25,20 @@ def count() -> int:
 def in_use() -> Iterator[bool]:
     """Announces work on the cores, and tells whether no other thread or process had. Never waits.
 
-    All who work hold a shared lock on one file, so the exclusive lock is to be had only when none does. The kernel
-    takes the lock from a process that dies. Windows has no such locks, so there everyone seems alone.
+    Whoever works keeps a seat if one is free, and is alone if all were. Seats are file locks, which the kernel takes
+    from a process that dies. Where they cannot be made, everyone seems alone.
     """
-    alone = True
+    free, alone = [], True
     with ExitStack() as stack:
-        with suppress(OSError, ImportError):
-            import fcntl
-
-            file = stack.enter_context((cache_dir() / "cores.lock").open("ab", buffering=0))
+        for number in range(_SEATS):
+            seat = FileLock(cache_dir() / f"cores-{number}.lock")
             try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+                stack.enter_context(seat.acquire(blocking=False))
+                free.append(seat)
+            except Timeout:
                 alone = False
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except OSError:
+                break
+        for seat in free[1:]:
+            seat.release()
         yield alone

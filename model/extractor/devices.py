@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 from onnxruntime import InferenceSession
 
@@ -14,6 +15,8 @@ from newkind.model.arrays import Floats, Pixels
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
+WITH_PATCHES = "with_patches"
+"""An optional input of a fast graph, which without it skips the work that only the patches need."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,21 @@ class Device:
     def provider(self) -> str:
         return CPU if self.gpu is None else CUDA
 
-    def open(self, graph: Path | bytes, *, threads: int = 1) -> InferenceSession:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # Whatever matters is raised as well.
-        options.intra_op_num_threads = threads
-        # Threads that spin while they wait double a photo's cost as soon as anything else wants a core.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    def save(self, graph: bytes, path: Path) -> None:
+        """For a CPU, the weights go beside `path` as its kernels want them, so that all sessions map one copy."""
+        if self.gpu is not None:
+            path.write_bytes(graph)
+            return
+        options = _options(1)
+        options.optimized_model_filepath = str(path)
+        options.add_session_config_entry("session.optimized_model_external_initializers_file_name", "weights")
+        options.add_session_config_entry("session.save_external_prepacked_constant_initializers", "1")
+        InferenceSession(graph, options, [CPU], enable_fallback=False)
+
+    def open(self, graph: Path, *, threads: int = 1) -> InferenceSession:
+        options = _options(threads)
         if self.gpu is None:
-            session = InferenceSession(graph, options, [CPU], enable_fallback=False)
-            session._model_bytes = None  # Kept only for changing providers, and as large as the weights.
-            return session
+            return InferenceSession(graph, options, [CPU], enable_fallback=False)
         if CUDA not in onnxruntime.get_available_providers():
             raise RuntimeError("this build of ONNX Runtime is for the CPU only")
         onnxruntime.preload_dlls()
@@ -54,9 +62,25 @@ class Device:
         return session
 
 
+def _options(threads: int) -> onnxruntime.SessionOptions:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # Whatever matters is raised as well.
+    options.intra_op_num_threads = threads
+    # Threads that spin while they wait double a photo's cost as soon as anything else wants a core.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
 def embed(session: InferenceSession, pixels: Pixels) -> Floats:
     embeddings: Floats = session.run(["embedding"], {"pixels": pixels})[0]
     return embeddings
+
+
+def embed_with_patches(session: InferenceSession, pixels: Pixels) -> tuple[Floats, Floats]:
+    deferred = WITH_PATCHES in [value.name for value in session.get_overridable_initializers()]
+    inputs = {"pixels": pixels} | ({WITH_PATCHES: np.array(True)} if deferred else {})
+    embeddings, patches = session.run(["embedding", "patches"], inputs)
+    return embeddings, patches
 
 
 def release_memory() -> None:

@@ -2,23 +2,26 @@
 
 import hashlib
 import logging
-import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import onnxruntime
 
 from newkind.errors import BadBundle, CannotStart
 from newkind.model.arrays import Floats, Pixels
-from newkind.model.bundle import GRAPH, Bundle
+from newkind.model.bundle import Bundle, Manifest
 from newkind.model.extractor import blank_frames, cores, probes, variants
-from newkind.model.extractor.devices import CUDA, Device, embed, release_memory
+from newkind.model.extractor.devices import CUDA, Device, embed, embed_with_patches, release_memory
 from newkind.model.extractor.disk_cache import cached
 
 _GPU_BATCH = 32
 _THREADS_A_PHOTO = 8
 """One photo's matrices are too small to keep more busy."""
+
+_Output = TypeVar("_Output")
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +45,6 @@ class Extractor:
         self._threads = threads or cores.count()
         self.pool = ThreadPoolExecutor(self._threads, "extractor")
         """Its threads, which other work may use between embeddings."""
-        self._whole: onnxruntime.InferenceSession | None = None
-        self._opening = threading.Lock()
         self._start(device, precision)
         release_memory()
 
@@ -52,43 +53,35 @@ class Extractor:
         provider: str = self._session.get_providers()[0]
         return provider
 
-    @cached_property
-    def has_patches(self) -> bool:
-        return "patches" in [output.name for output in self._device.open(self.bundle.folder / GRAPH).get_outputs()]
-
     def embed(self, pixels: Pixels) -> Floats:
         """uint8 (n, size, size, 3) to unit embeddings (n, dimension)."""
         if not len(pixels):
             return np.empty((0, self.bundle.manifest.dimension), np.float32)
-        if self._device.gpu is not None:
-            batches = np.split(pixels, range(_GPU_BATCH, len(pixels), _GPU_BATCH))
-            return np.concatenate([embed(self._session, batch) for batch in batches])
-        if len(pixels) > 1 and len(pixels) % self._threads == 1:  # The last would have the cores to itself.
-            return np.concatenate([self.embed(pixels[:-1]), self.embed(pixels[-1:])])
-        with cores.in_use() as alone:
-            if len(pixels) == 1:
-                return embed(self._split if alone else self._session, pixels)
-            return np.concatenate(list(self.pool.map(lambda photo: embed(self._session, photo[None]), pixels)))
+        return np.concatenate(self._run(embed, pixels))
 
     def embed_with_patches(self, pixels: Pixels) -> tuple[Floats, Floats]:
-        """The embeddings that `embed` gives, and the patch maps (n, h, w, p) of at least one photo.
-
-        A fast variant has no patches, so the first call loads the float32 graph beside it.
-        """
-        with self._opening:
-            if self._whole is None:
-                self._whole = self._device.open(self.bundle.folder / GRAPH)
-                release_memory()
-        patches = [self._whole.run(["patches"], {"pixels": photo[None]})[0] for photo in pixels]
-        return self.embed(pixels), np.concatenate(patches)
+        """If it `has_patches`: the embeddings that `embed` gives, and the maps (n, h, w, p) of at least one photo."""
+        embeddings, patches = zip(*self._run(embed_with_patches, pixels), strict=True)
+        return np.concatenate(embeddings), np.concatenate(patches)
 
     @cached_property
     def references(self) -> Floats:
-        """The embeddings of `references.pictures`, (r, dimension)."""
+        """The embeddings of `blank_frames.pictures`, (r, dimension)."""
         pictures = blank_frames.pictures(self.bundle.manifest.preprocessing.size)
         key = variants.key(self.bundle, self._device), self.variant, hashlib.sha256(pictures.tobytes()).hexdigest()
         stored = cached("references", key, lambda: self.embed(pictures).tobytes())
         return np.frombuffer(stored, np.float32).reshape(len(pictures), -1)
+
+    def _run(self, run: Callable[[onnxruntime.InferenceSession, Pixels], _Output], pixels: Pixels) -> list[_Output]:
+        """What `run` gives for consecutive parts of the batch."""
+        if self._device.gpu is not None:
+            return [run(self._session, part) for part in np.split(pixels, range(_GPU_BATCH, len(pixels), _GPU_BATCH))]
+        if len(pixels) > 1 and len(pixels) % self._threads == 1:  # The last would have the cores to itself.
+            return self._run(run, pixels[:-1]) + self._run(run, pixels[-1:])
+        with cores.in_use() as alone:
+            if len(pixels) == 1:
+                return [run(self._split if alone else self._session, pixels)]
+            return list(self.pool.map(lambda photo: run(self._session, photo[None]), pixels))
 
     def _start(self, device: str, precision: str) -> None:
         if device == "auto":
@@ -122,21 +115,30 @@ class Extractor:
             ) from None
 
     def _load(self, device: Device, precision: str) -> None:
-        variant = variants.fastest(self.bundle, device) if precision == "auto" else variants.plain(self.bundle)
-        self.variant, self.verdict = variant.name, variant.verdict
-        self._device = device
-        self._session = self._split = device.open(variant.graph)
-        self._whole = self._session if variant.name == variants.FLOAT32 else None
+        with variants.chosen(self.bundle, device, precision) as variant:
+            self._session = self._split = device.open(variant.graph)
+            threads = 1 if device.gpu is not None else min(self._threads, _THREADS_A_PHOTO)
+            split = device.open(variant.graph, threads=threads) if threads > 1 else None
+        self.variant, self.verdict, self._device = variant.name, variant.verdict, device
 
-        manifest = self.bundle.manifest
-        probe = probes.pictures(manifest.preprocessing.size, range(1))
-        embedding = embed(self._session, probe)
-        if embedding.shape != (1, manifest.dimension) or embedding.dtype != np.float32:
-            raise ValueError(f"it gives {embedding.dtype} {embedding.shape}, not float32 (1, {manifest.dimension})")
-        if not abs(np.linalg.norm(embedding) - 1) < 0.01:
-            raise ValueError("its embedding is not of unit length")
-        if device.gpu is None and self._threads > 1:
-            split = device.open(variant.graph, threads=min(self._threads, _THREADS_A_PHOTO))
-            # Some kernels add in another order when split, and an answer must not depend on how busy the machine is.
-            if np.array_equal(embed(split, probe), embedding):
-                self._split = split
+        probe = probes.pictures(self.bundle.manifest.preprocessing.size, range(1))
+        embedding, self.has_patches = _checked(self._session, self.bundle.manifest, probe)
+        # Some kernels add in another order when split, and an answer must not depend on how busy the machine is.
+        if split and np.array_equal(embed(split, probe), embedding):
+            self._split = split
+
+
+def _checked(session: onnxruntime.InferenceSession, manifest: Manifest, probe: Pixels) -> tuple[Floats, bool]:
+    """The probe's embedding, and whether there are patches to use. Raises if the graph belies its manifest."""
+    given = "patches" in [output.name for output in session.get_outputs()]
+    embedding, patches = embed_with_patches(session, probe) if given else (embed(session, probe), np.empty(0))
+    if embedding.shape != (1, manifest.dimension) or embedding.dtype != np.float32:
+        raise ValueError(f"it gives {embedding.dtype} {embedding.shape}, not float32 (1, {manifest.dimension})")
+    if not abs(np.linalg.norm(embedding) - 1) < 0.01:
+        raise ValueError("its embedding is not of unit length")
+    usable = patches.ndim == 4 and patches.size > 0 and patches.shape[3] <= manifest.dimension
+    if manifest.outputs is None:
+        return embedding, usable
+    if "patches" in manifest.outputs and not usable:
+        raise ValueError("it gives no patches (n, h, w, p), which its manifest declares")
+    return embedding, "patches" in manifest.outputs

@@ -1,8 +1,10 @@
 """The fastest form of a bundle's graph that gives float32's embeddings on this machine."""
 
 import platform
+import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,17 +15,18 @@ from pydantic import BaseModel
 from newkind.model.arrays import Floats, Pixels
 from newkind.model.bundle import GRAPH, Bundle
 from newkind.model.extractor import probes
-from newkind.model.extractor.devices import Device, embed
-from newkind.model.extractor.disk_cache import cached
+from newkind.model.extractor.devices import Device, embed, release_memory
+from newkind.model.extractor.disk_cache import cached_folder
 
 FLOAT32 = "float32"
 LEAST_COSINE = 0.99
 """To float32's embedding, on each probe picture."""
 LEAST_SPEED_UP = 1.1
 
-_RECIPE = 2
+_RECIPE = 3
 """Part of the cache's key: raise it with any change to how variants are made or judged."""
 _CALIBRATION, _CHECK = range(6), range(6, 14)
+_VERDICT = "verdict.json"
 _SMALLEST_GRAPH = 1 << 20
 """Bytes. Below this a run is mostly overhead, and noise would decide which graph is faster."""
 
@@ -45,27 +48,28 @@ class Verdict(BaseModel, frozen=True):
 @dataclass(frozen=True)
 class Variant:
     name: str
-    graph: Path | bytes
+    graph: Path
     verdict: Verdict | None = None
 
 
-def plain(bundle: Bundle) -> Variant:
-    return Variant(FLOAT32, bundle.folder / GRAPH)
+@contextmanager
+def chosen(bundle: Bundle, device: Device, precision: str) -> Iterator[Variant]:
+    """For "auto", int8 on the CPU and float16 on a GPU, if that passes its trial, which is held once. Else float32."""
+    plain = bundle.folder / GRAPH
+    if precision == FLOAT32 or plain.stat().st_size < _SMALLEST_GRAPH:
+        yield Variant(FLOAT32, plain)
+        return
 
+    def fill(folder: Path) -> None:
+        verdict = _trial(bundle, device, folder / GRAPH)
+        if not verdict.accepted:
+            for path in folder.iterdir():
+                path.unlink()
+        (folder / _VERDICT).write_text(verdict.model_dump_json(), encoding="utf-8")
 
-def fastest(bundle: Bundle, device: Device) -> Variant:
-    """int8 on the CPU and float16 on a GPU, if that passes its trial; else float32. The trial is held once."""
-    path = bundle.folder / GRAPH
-    if path.stat().st_size < _SMALLEST_GRAPH:
-        return plain(bundle)
-
-    def entry() -> bytes:
-        verdict, graph = trial(bundle, device)
-        return verdict.model_dump_json().encode() + b"\n" + (graph if verdict.accepted else b"")
-
-    header, _, graph = cached("variants", key(bundle, device), entry).partition(b"\n")
-    verdict = Verdict.model_validate_json(header)
-    return Variant(verdict.name, graph, verdict) if verdict.accepted else Variant(FLOAT32, path, verdict)
+    with cached_folder("variants", key(bundle, device), fill) as folder:
+        verdict = Verdict.model_validate_json((folder / _VERDICT).read_bytes())
+        yield Variant(verdict.name, folder / GRAPH, verdict) if verdict.accepted else Variant(FLOAT32, plain, verdict)
 
 
 def key(bundle: Bundle, device: Device) -> tuple[object, ...]:
@@ -76,27 +80,35 @@ def key(bundle: Bundle, device: Device) -> tuple[object, ...]:
     return _RECIPE, bundle.manifest.files.get(GRAPH), device, onnxruntime.__version__, platform.machine(), features
 
 
-def trial(bundle: Bundle, device: Device) -> tuple[Verdict, bytes]:
-    """Makes the device's fast graph and compares it with float32. Raises if float32 itself does not run."""
-    from newkind.model.extractor import (
-        quantize,  # It imports onnx, which a start with a cached verdict need not pay for.
-    )
-
-    path, size = bundle.folder / GRAPH, bundle.manifest.preprocessing.size
+def _trial(bundle: Bundle, device: Device, target: Path) -> Verdict:
+    """Writes the device's fast graph and compares it with float32. Raises if float32 itself does not run."""
     name = "int8" if device.gpu is None else "float16"
-    pictures = probes.pictures(size, _CHECK)
-    reference = device.open(path)
-    embed(reference, pictures[:1])
+    pictures = probes.pictures(bundle.manifest.preprocessing.size, _CHECK)
     try:
-        graph = quantize.int8(path, probes.pictures(size, _CALIBRATION)) if name == "int8" else quantize.float16(path)
-        if graph is None:
-            return Verdict(name=name, failure="the graph multiplies by no weight matrix"), b""
-        cosine, speed_up = _compare(reference, device.open(graph), pictures, device)
-    except MemoryError:
+        device.save(_rewritten(bundle, device, target.parent), target)
+        release_memory()
+        cosine, speed_up = _compare(device.open(bundle.folder / GRAPH), device.open(target), pictures, device)
+    except (MemoryError, OSError):
         raise
     except Exception as error:  # Whatever keeps a stranger's graph from being rewritten, float32 still serves.
-        return Verdict(name=name, failure=str(error)), b""
-    return Verdict(name=name, cosine=cosine, speed_up=speed_up), graph
+        embed(device.open(bundle.folder / GRAPH), pictures[:1])
+        return Verdict(name=name, failure=str(error))
+    return Verdict(name=name, cosine=cosine, speed_up=speed_up)
+
+
+def _rewritten(bundle: Bundle, device: Device, folder: Path) -> bytes:
+    # They import onnx, which a start with a cached verdict need not pay for.
+    from newkind.model.extractor import quantize
+    from newkind.model.extractor.graph import Graph
+
+    calibration = probes.pictures(bundle.manifest.preprocessing.size, _CALIBRATION)
+    with tempfile.TemporaryDirectory(dir=folder, ignore_cleanup_errors=True) as scratch:
+        graph = Graph(bundle.folder / GRAPH, Path(scratch))
+        release_memory()
+        try:
+            return quantize.int8(graph, calibration) if device.gpu is None else quantize.float16(graph)
+        finally:
+            graph.constants.clear()  # Windows deletes no file that is mapped.
 
 
 def _compare(

@@ -1,14 +1,19 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
+import onnx
 import onnxruntime
+import psutil
 import pytest
 
 from newkind.errors import BadBundle, CannotStart
+from newkind.model.arrays import dots, unit
 from newkind.model.bundle import GRAPH, Bundle
 from newkind.model.extractor import blank_frames, cores, probes, stock
+from newkind.model.extractor.devices import release_memory
 from newkind.model.extractor.extractor import Extractor
 from tests.tiny import DIMENSION, tiny_bundle
 
@@ -17,8 +22,8 @@ LARGE = probes.pictures(224, range(100, 105))
 
 
 @pytest.fixture(scope="module")
-def default():
-    return Extractor(stock.prepare(), device="cpu", threads=2)
+def small():
+    return Extractor(stock.prepare("dinov2-small"), device="cpu", threads=2)
 
 
 def test_embeddings_are_unit_rows_in_the_order_of_the_photos(tiny):
@@ -34,27 +39,61 @@ def test_no_photos_give_no_embeddings(tiny):
     assert Extractor(tiny).embed(SMALL[:0]).shape == (0, DIMENSION)
 
 
-def test_the_default_extractor_runs_in_int8_close_to_float32(default):
-    plain = Extractor(default.bundle, device="cpu", precision="float32", threads=1)
-    assert (default.variant, plain.variant) == ("int8", "float32")
-    cosines = np.sum(default.embed(LARGE) * plain.embed(LARGE), 1)
+def test_a_transformer_runs_in_int8_close_to_float32(small):
+    plain = Extractor(small.bundle, device="cpu", precision="float32", threads=1)
+    assert (small.variant, plain.variant) == ("int8", "float32")
+    cosines = np.sum(small.embed(LARGE) * plain.embed(LARGE), 1)
     assert 0.995 < cosines.min() < 0.99999
 
 
-def test_an_embedding_is_the_same_alone_in_any_batch_and_from_any_thread(default):
-    alone = np.concatenate([default.embed(photo[None]) for photo in LARGE])
-    assert np.array_equal(default.embed(LARGE), alone)
+def test_an_embedding_is_the_same_alone_in_any_batch_and_from_any_thread(small):
+    alone = np.concatenate([small.embed(photo[None]) for photo in LARGE])
+    assert np.array_equal(small.embed(LARGE), alone)
     with ThreadPoolExecutor(3) as pool:
-        backwards, pair, first = pool.map(default.embed, [LARGE[::-1], LARGE[1:3], LARGE[:1]])
+        backwards, pair, first = pool.map(small.embed, [LARGE[::-1], LARGE[1:3], LARGE[:1]])
     assert np.array_equal(backwards[::-1], alone)
     assert np.array_equal(pair, alone[1:3])
     assert np.array_equal(first, alone[:1])
 
 
-def test_patches_come_with_the_very_embedding_that_classifies(default):
-    embeddings, patches = default.embed_with_patches(LARGE[:2])
-    assert np.array_equal(embeddings, default.embed(LARGE[:2]))
+def test_patches_come_with_the_very_embedding_that_classifies(small):
+    embeddings, patches = small.embed_with_patches(LARGE[:2])
+    assert np.array_equal(embeddings, small.embed(LARGE[:2]))
     assert patches.shape == (2, 16, 16, 384)
+    plain = Extractor(small.bundle, device="cpu", precision="float32", threads=1).embed_with_patches(LARGE[:2])[1]
+    assert dots(unit(patches), unit(plain)).mean() > 0.98
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the memory map")
+def test_all_sessions_on_a_machine_share_one_copy_of_the_fast_weights(small):
+    def private():
+        release_memory()
+        return sum(part.anonymous for part in psutil.Process().memory_maps())
+
+    before = private()
+    more = [Extractor(small.bundle, device="cpu", threads=1) for _ in range(3)]
+    assert (private() - before) / len(more) < 20e6  # The weights alone are 22 MB.
+
+
+def graph_with(bundle, folder, patches, **declared):
+    """The same extractor, whose `patches` are another of its tensors, or missing."""
+    model = onnx.load(bundle.folder / GRAPH)
+    del model.graph.output[1]
+    for node in model.graph.node:
+        for names in (node.input, node.output):
+            names[:] = [{"patches": "old", patches: "patches"}.get(name, name) for name in names]
+    if patches:
+        model.graph.output.append(onnx.helper.make_empty_tensor_value_info("patches"))
+    onnx.save(model, folder / GRAPH)
+    return Bundle.seal(folder, bundle.manifest.model_copy(update=declared))
+
+
+@pytest.mark.parametrize(("patches", "usable"), [("mixed", True), ("mean", False), (None, False)])
+def test_only_a_map_counts_as_patches_and_a_manifest_that_promises_one_is_held_to_it(tiny, tmp_path, patches, usable):
+    assert Extractor(graph_with(tiny, tmp_path, patches)).has_patches == usable
+    assert not Extractor(graph_with(tiny, tmp_path, patches, outputs=("embedding",))).has_patches
+    with nullcontext() if usable else pytest.raises(BadBundle, match="no patches"):
+        Extractor(graph_with(tiny, tmp_path, patches, outputs=("embedding", "patches")))
 
 
 def test_references_are_embedded_once_for_each_graph(tiny, other_tiny, tmp_path, monkeypatch):
@@ -75,7 +114,9 @@ def test_a_cache_that_cannot_be_written_stops_nothing(tiny, tmp_path, monkeypatc
 
 def test_work_on_the_cores_is_seen_for_as_long_as_anyone_is_at_it(tmp_path, monkeypatch):
     monkeypatch.setenv("NEWKIND_CACHE_DIR", str(tmp_path))
-    script = "from newkind.model import cores\nwith cores.in_use() as alone: print(alone, flush=True); input()"
+    script = (
+        "from newkind.model.extractor import cores\nwith cores.in_use() as alone: print(alone, flush=True); input()"
+    )
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
         assert other.stdout.readline() == b"True\n"
         with cores.in_use() as alone:
@@ -115,9 +156,10 @@ def test_a_graph_that_belies_its_manifest_is_a_bad_bundle(tiny):
         Extractor(Bundle(tiny.folder, tiny.manifest.model_copy(update={"dimension": 7})))
 
 
-def test_a_later_start_imports_neither_torch_nor_onnx(default):
+def test_a_later_start_imports_neither_torch_nor_onnx(small):
     script = (
-        "import sys; from newkind.model import extractor, stock; extractor.Extractor(stock.prepare(), device='cpu');"
+        "import sys; from newkind.model.extractor import extractor, stock;"
+        "extractor.Extractor(stock.prepare('dinov2-small'), device='cpu');"
         "print({'torch', 'onnx'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,16 +1,20 @@
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from onnx import numpy_helper, parser
 
+from newkind.model.arrays import dots, unit
 from newkind.model.bundle import GRAPH, Bundle, Manifest
 from newkind.model.extractor import probes, quantize, variants
-from newkind.model.extractor.devices import Device, embed
+from newkind.model.extractor.devices import Device, embed_with_patches
 from newkind.model.extractor.disk_cache import cached
 from newkind.model.extractor.extractor import Extractor
+from newkind.model.extractor.graph import Graph
 from newkind.model.imaging.framing import Preprocessing
 
 PICTURES = probes.pictures(32, range(100, 104))
@@ -62,20 +66,22 @@ def mlp(folder, *, loud=1.0, chaotic=False):
 
 
 def least_cosine(bundle, graph):
-    plain, fast = Device().open(bundle.folder / GRAPH), Device().open(graph)
-    return min(np.sum(embed(plain, photo[None]) * embed(fast, photo[None])) for photo in PICTURES)
+    """Of the embeddings and of the patches."""
+    sessions = Device().open(bundle.folder / GRAPH), onnxruntime.InferenceSession(graph)
+    pairs = [[embed_with_patches(session, photo[None]) for session in sessions] for photo in PICTURES]
+    return min(dots(unit(a), unit(b)).min() for plain, fast in pairs for a, b in zip(plain, fast, strict=True))
 
 
 def test_int8_survives_a_channel_a_thousand_times_the_rest(tmp_path):
     bundle = mlp(tmp_path / "loud", loud=1000)
-    graph = quantize.int8(bundle.folder / GRAPH, probes.pictures(32, range(6)))
+    graph = quantize.int8(Graph(bundle.folder / GRAPH, tmp_path), probes.pictures(32, range(6)))
     assert "MatMul" not in {node.op_type for node in onnx.load_from_string(graph).graph.node}
-    assert least_cosine(bundle, graph) > 0.999
+    assert least_cosine(bundle, graph) > 0.995
 
 
 def test_float16_halves_the_graph_and_keeps_its_embeddings(tmp_path):
     bundle = mlp(tmp_path / "mlp")
-    graph = quantize.float16(bundle.folder / GRAPH)
+    graph = quantize.float16(Graph(bundle.folder / GRAPH, tmp_path))
     assert len(graph) < 0.55 * (bundle.folder / GRAPH).stat().st_size
     assert least_cosine(bundle, graph) > 0.999
 
@@ -113,13 +119,25 @@ def test_a_damaged_variant_is_made_again_and_gives_the_same_embeddings(tmp_path,
     monkeypatch.setattr(variants, "LEAST_SPEED_UP", 0)
     bundle = mlp(tmp_path / "mlp")
     before = Extractor(bundle, device="cpu")
-    (entry,) = (path for path in (cache / "variants").iterdir() if not path.suffix)
-    entry.write_bytes(damage(entry.read_bytes()))
-    entry.with_suffix(".partial").write_bytes(b"left by a process that was killed")
+    (entry,) = cache.glob("variants/*/weights")
+    damaged = damage(entry.read_bytes())
+    entry.unlink()
+    entry.write_bytes(damaged)
+    shutil.copytree(entry.parent, entry.parent.with_suffix(".partial"))  # As a process that was killed leaves it.
     after = Extractor(bundle, device="cpu")
     assert after.variant == "int8"
     assert np.array_equal(after.embed(PICTURES), before.embed(PICTURES))
     assert Extractor(bundle, device="cpu").verdict == after.verdict != before.verdict
+
+
+def test_without_a_cache_the_variant_still_serves(tmp_path, cache, monkeypatch):
+    monkeypatch.setattr(variants, "LEAST_SPEED_UP", 0)
+    bundle = mlp(tmp_path / "mlp")
+    expected = Extractor(bundle, device="cpu").embed(PICTURES)
+    monkeypatch.setenv("NEWKIND_CACHE_DIR", str(bundle.folder / GRAPH))
+    extractor = Extractor(bundle, device="cpu")
+    assert extractor.variant == "int8"
+    assert np.array_equal(extractor.embed(PICTURES), expected)
 
 
 def test_of_several_that_start_together_one_makes_the_entry():
