@@ -1,9 +1,10 @@
 """The networks that become extractors, as torch modules that export and training share."""
 
 import hashlib
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import timm
@@ -21,24 +22,28 @@ Activations = tuple[Tensor, ...]
 """What one block hands to the next. Each tensor has one row a photo; only those of floating type may be cast."""
 
 _POOLED_WEIGHT = 1.4
+_SIGLIP_WEIGHT, _SIGLIP_POOLED_WEIGHT = 1.5, 0.5
+"""Chosen on validation photos of eleven sets, where the optimum is flat."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     source: hub.Source | None
     """None for a network that starts from random weights."""
-    size: int
+    preprocessing: Preprocessing
     widths: tuple[int, ...] = ()
     """Of the stages of a ResNet-12."""
+    with_siglip: bool = False
 
 
 RECIPES = {
-    "dinov2-small": Recipe(hub.DINOV2_SMALL, 224),
-    "dinov2-small-182": Recipe(hub.DINOV2_SMALL, 182),
-    "dinov2-base": Recipe(hub.DINOV2_BASE, 224),
-    "resnet18": Recipe(hub.RESNET18, 224),
-    "resnet12": Recipe(None, 84, resnet12.WIDTHS),
-    "resnet12-narrow": Recipe(None, 32, resnet12.NARROW),
+    "siglip2-dinov2": Recipe(hub.DINOV2_SMALL, Preprocessing(224, crop=1, long_photos=None), with_siglip=True),
+    "dinov2-small": Recipe(hub.DINOV2_SMALL, Preprocessing(224)),
+    "dinov2-small-182": Recipe(hub.DINOV2_SMALL, Preprocessing(182)),
+    "dinov2-base": Recipe(hub.DINOV2_BASE, Preprocessing(224)),
+    "resnet18": Recipe(hub.RESNET18, Preprocessing(224)),
+    "resnet12": Recipe(None, Preprocessing(84), resnet12.WIDTHS),
+    "resnet12-narrow": Recipe(None, Preprocessing(32), resnet12.NARROW),
 }
 
 
@@ -64,6 +69,10 @@ class Backbone(nn.Module, ABC):
         self._source_state: str | None = None
 
     @property
+    def sources(self) -> tuple[hub.Source, ...]:
+        return (self.source,) if self.source else ()
+
+    @property
     def depth(self) -> int:
         return len(self.blocks)
 
@@ -84,19 +93,19 @@ class Backbone(nn.Module, ABC):
         return list(self.blocks[self.depth - k :].parameters())
 
     def manifest(self, name: str | None = None) -> Manifest:
-        """Describes the weights as they are now. Untouched ones go by the hash of the file that they came in."""
-        state, source = self._state(), self.source
+        """Describes the weights as they are now. Untouched ones go by the hashes of the files that they came in."""
+        state, sources = self._state(), self.sources
         untouched = state == self._source_state
-        origin = source.origin if source else f"{self.name}, from scratch"
+        origin = " and ".join(source.origin for source in sources) or f"{self.name}, from scratch"
         return Manifest(
             name=name or self.name,
-            weights=source.sha256 if source and untouched else state,
+            weights="+".join(source.sha256 for source in sources) if untouched else state,
             preprocessing=self.preprocessing,
             pooling=self.pooling,
             dimension=self.dimension,
             outputs=("embedding", "patches"),
             origin=origin if untouched else f"{origin}, trained by newkind",
-            licence=source.licence if source else "set by whoever trained it",
+            licence=" AND ".join(sorted({source.licence for source in sources})) or "set by whoever trained it",
         )
 
     def _state(self) -> str:
@@ -164,14 +173,12 @@ class Transformer(Backbone):
         # Counted from 1. Pooling the last block would cost its patches, which the class token does not need.
         self.pooled_blocks = (self.depth // 3, 2 * self.depth // 3, self.depth - 1)
         self.pooling = f"class token; {_POOLED_WEIGHT} × centre of blocks {self.pooled_blocks}"
-        bell = torch.exp(-2 * torch.linspace(-1, 1, self.patcher.grid_size[0]) ** 2)
-        weights = functional.pad(torch.outer(bell, bell).flatten(), (1, 0))
-        self.register_buffer("centre", weights[None] / weights.sum(), persistent=False)
+        self.register_buffer("centre", _centre_weights(self.patcher.grid_size[0], skipped=1), persistent=False)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Keeps the last block's patches off the embedding's path, so that a graph cut down to it skips them."""
-        tokens, pooled = activations = self.front(pixels, 1)
-        return self._embedding(_class_token(self.blocks[-1], tokens), pooled), self.back(activations, 1)[1]
+        tokens, *rest = activations = self.front(pixels, 1)
+        return self._embedding(_class_token(self.blocks[-1], tokens), *rest), self.back(activations, 1)[1]
 
     def _enter(self, images: Tensor) -> Activations:
         patches = self.patcher(images)
@@ -179,20 +186,70 @@ class Transformer(Backbone):
         return tokens, torch.zeros_like(tokens[:, 0])
 
     def _through(self, activations: Activations, blocks: range) -> Activations:
-        tokens, pooled = activations
+        tokens, pooled, *rest = activations
         for index in blocks:
             tokens = self.blocks[index](tokens)
             if index + 1 in self.pooled_blocks:
                 pooled = pooled + functional.normalize((self.centre @ self.norm(tokens))[:, 0], dim=-1)
-        return tokens, pooled
+        return tokens, pooled, *rest
 
     def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]:
-        tokens, pooled = activations
-        return self._embedding(tokens[:, 0], pooled), self.norm(tokens[:, 1:]).unflatten(1, self.patcher.grid_size)
+        tokens, *rest = activations
+        return self._embedding(tokens[:, 0], *rest), self.norm(tokens[:, 1:]).unflatten(1, self.patcher.grid_size)
 
-    def _embedding(self, class_token: Tensor, pooled: Tensor) -> Tensor:
-        what, look = (functional.normalize(part, dim=-1) for part in (self.norm(class_token), pooled))
+    def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
+        what, look = (functional.normalize(part, dim=-1) for part in (self.norm(class_token), rest[0]))
         return functional.normalize(torch.cat([what, _POOLED_WEIGHT * look], -1), dim=-1)
+
+
+class TwoTowers(Transformer):
+    """DINOv2's embedding, followed by SigLIP 2's, which reads print and knows things by name.
+
+    SigLIP's is its pooled output plus the patches of three earlier blocks. The two are all but orthogonal, so their
+    sum tells about as much as both would side by side. Only DINOv2 learns and gives patches: SigLIP belongs to the
+    front, and its embedding is a third activation.
+    """
+
+    siglip_centre: Tensor
+
+    def __init__(self, name: str, source: hub.Source, preprocessing: Preprocessing, network: Any, siglip: Any) -> None:
+        super().__init__(name, source, preprocessing, network)
+        both = math.lcm(network.patch_embed.patch_size[0], siglip.patch_embed.patch_size[0])
+        if preprocessing.size % both:
+            raise InvalidInput(f"{name} needs a size that is a multiple of {both}, not {preprocessing.size}.")
+        self.siglip = siglip
+        self.dimension += siglip.embed_dim
+        self.siglip_blocks = tuple(quarter * len(siglip.blocks) // 4 for quarter in (1, 2, 3))
+        look = f"{_SIGLIP_POOLED_WEIGHT} × centre of its blocks {self.siglip_blocks}"
+        self.pooling += f"; {_SIGLIP_WEIGHT} × (SigLIP's output + {look})"
+        self.register_buffer("siglip_centre", _centre_weights(siglip.patch_embed.grid_size[0]), persistent=False)
+
+    @property
+    def sources(self) -> tuple[hub.Source, ...]:
+        return *super().sources, hub.SIGLIP2
+
+    def _enter(self, images: Tensor) -> Activations:
+        levels = images * self.std.view(3, 1, 1) + self.mean.view(3, 1, 1)
+        tokens, pooled = self.siglip.patch_embed(levels / 127.5 - 1) + self.siglip.pos_embed, []
+        for number, block in enumerate(self.siglip.blocks, 1):
+            tokens = block(tokens)
+            if number in self.siglip_blocks:
+                centre = self.siglip_centre @ functional.layer_norm(tokens, tokens.shape[-1:])
+                pooled.append(functional.normalize(centre[:, 0], dim=-1))
+        parts = self.siglip.attn_pool(self.siglip.norm(tokens)), torch.stack(pooled).sum(0)
+        what, look = (functional.normalize(part, dim=-1) for part in parts)
+        return *super()._enter(images), functional.normalize(what + _SIGLIP_POOLED_WEIGHT * look, dim=-1)
+
+    def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
+        towers = [super()._embedding(class_token, *rest), _SIGLIP_WEIGHT * rest[1]]
+        return functional.normalize(torch.cat(towers, -1), dim=-1)
+
+
+def _centre_weights(side: int, skipped: int = 0) -> Tensor:
+    """(1, skipped + side²) weights of patches, which add up to 1. An edge counts a seventh as much as the centre."""
+    bell = torch.exp(-2 * torch.linspace(-1, 1, side) ** 2)
+    weights = functional.pad(torch.outer(bell, bell).flatten(), (skipped, 0))
+    return weights[None] / weights.sum()
 
 
 def _class_token(block: Any, tokens: Tensor) -> Tensor:
@@ -220,8 +277,9 @@ def load(name: str, *, size: int | None = None, crop: float | None = None) -> Ba
     """A backbone in eval mode, with its published weights if it has any. They are downloaded once."""
     if name not in RECIPES:
         raise InvalidInput(f"There is no backbone called {name}. Choose one of {', '.join(RECIPES)}.")
-    source, widths = RECIPES[name].source, RECIPES[name].widths
-    preprocessing = Preprocessing(size or RECIPES[name].size, crop or Preprocessing.crop)
+    recipe = RECIPES[name]
+    source, widths, own = recipe.source, recipe.widths, recipe.preprocessing
+    preprocessing = replace(own, size=size or own.size, crop=crop or own.crop)
     backbone: Backbone
     if source is None:
         return ResNet(name, None, preprocessing, resnet12.stages(preprocessing.size, widths), widths[-1]).eval()
@@ -229,6 +287,9 @@ def load(name: str, *, size: int | None = None, crop: float | None = None) -> Ba
         net = network(source)
         first = nn.Sequential(net.conv1, net.bn1, net.act1, net.maxpool, net.layer1)
         backbone = ResNet(name, source, preprocessing, [first, net.layer2, net.layer3, net.layer4], net.num_features)
+    elif recipe.with_siglip:
+        towers = (network(each, img_size=preprocessing.size) for each in (source, hub.SIGLIP2))
+        backbone = TwoTowers(name, source, preprocessing, *towers)
     else:
         backbone = Transformer(name, source, preprocessing, network(source, img_size=preprocessing.size))
     backbone._source_state = backbone._state()

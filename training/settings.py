@@ -28,7 +28,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
 
     backbone: str = Field("dinov2-small", description="A stock extractor's name, resnet12 or resnet12-narrow.")
     size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: the backbone's own.")
-    crop: float = Field(0.875, gt=0, le=1, description="Share of the short side that the centre crop keeps.")
+    crop: float | None = Field(None, gt=0, le=1, description="Share that the centre crop keeps. Unset: the backbone's.")
     blocks: int = Field(4, ge=1, description="How many of the last blocks learn. A ResNet has 4, DINOv2 12.")
 
     method: Literal["rdi", "baseline"] = Field("rdi", description="baseline is cross-entropy for as many steps.")

@@ -15,7 +15,7 @@ from newkind.training import backbones
 from newkind.training.export import graph
 
 _LARGEST_CONSTANT = 300
-"""Values. Anything larger that no published tensor explains would be weights kept in the source."""
+"""Distinct values. Anything larger that no published tensor explains would be weights kept in the source."""
 
 
 def write(name: str, folder: Path) -> None:
@@ -27,7 +27,7 @@ def write(name: str, folder: Path) -> None:
             constant.ClearField("raw_data")
             constant.data_location = onnx.TensorProto.EXTERNAL
             constant.external_data.extend(onnx.StringStringEntryProto(key=k, value=v) for k, v in place.items())
-        elif values.size > _LARGEST_CONSTANT:
+        elif len(np.unique(values)) > _LARGEST_CONSTANT:
             raise ValueError(f"No published tensor holds {constant.name} of {name}. Derive it in weights.as_exported.")
     (folder / f"{name}.onnx.gz").write_bytes(gzip.compress(model.SerializeToString(), mtime=0))
     (folder / f"{name}.json").write_text(backbone.manifest().model_dump_json(indent=2) + "\n", encoding="utf-8")

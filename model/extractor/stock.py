@@ -15,13 +15,14 @@ from newkind.model.extractor import hub, weights
 from newkind.paths import cache_dir
 
 SOURCES = {
+    "siglip2-dinov2": (hub.DINOV2_SMALL, hub.SIGLIP2),
     "dinov2-small": (hub.DINOV2_SMALL,),
     "dinov2-small-182": (hub.DINOV2_SMALL,),
     "dinov2-base": (hub.DINOV2_BASE,),
     "resnet18": (hub.RESNET18,),
 }
 STOCK = tuple(SOURCES)
-DEFAULT = "dinov2-small"
+DEFAULT = "siglip2-dinov2"
 
 GRAPHS = files(__package__) / "graphs"
 """Written by `python -m newkind.training.stock_graphs`."""

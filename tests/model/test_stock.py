@@ -93,6 +93,7 @@ def test_without_the_weights_the_first_start_says_why(mirror, monkeypatch):
 
 def test_identities_are_pinned_as_stored_collections_depend_on_them():
     assert {name: manifest.identity for name, manifest in stock.manifests().items()} == {
+        "siglip2-dinov2": "0c83ecb79c56d30d",
         "dinov2-small": "664d6d303886705e",
         "dinov2-small-182": "a77913fa175a8388",
         "dinov2-base": "864fd70d9a413d87",

@@ -1,4 +1,4 @@
-"""The whole product with default settings, on DINOv2-small."""
+"""The whole product with default settings."""
 
 import io
 from pathlib import Path

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 import torch
+from timm.models import VisionTransformer
 
 from newkind.errors import InvalidInput
 from newkind.model.extractor import hub, probes, stock
 from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging.framing import Preprocessing
 from newkind.training import backbones
 
 
@@ -18,10 +20,14 @@ def no_gradients():
         yield
 
 
-@pytest.fixture(scope="module", params=[("dinov2-small", 56), ("resnet18", 64), ("resnet12", 32)], ids=lambda p: p[0])
+@pytest.fixture(scope="module", params=["dinov2-small", "resnet18", "resnet12", "two towers"])
 def backbone(request):
-    name, size = request.param
-    return backbones.load(name, size=size)
+    if request.param != "two towers":
+        return backbones.load(request.param, size=56)
+    small = {"img_size": 16, "embed_dim": 24, "depth": 4, "num_heads": 2, "num_classes": 0}
+    siglip = VisionTransformer(patch_size=8, class_token=False, global_pool="map", **small)
+    network = VisionTransformer(patch_size=4, **small)
+    return backbones.TwoTowers("tiny", hub.DINOV2_SMALL, Preprocessing(16), network, siglip).eval()
 
 
 def test_front_and_back_make_the_whole_wherever_it_is_cut(backbone):

@@ -123,7 +123,7 @@ def evaluate(
     folder: Annotated[Path, typer.Argument(help="A folder of classes, a data set or a labels file.")],
     *,
     model: Annotated[
-        list[str] | None, option("model", "A bundle or a stock name; repeat it to compare. Unset: dinov2-small.")
+        list[str] | None, option("model", "A bundle or a stock name; repeat it to compare. Unset: siglip2-dinov2.")
     ] = None,
     out: Annotated[Path | None, option("out", "A folder for results.json and report.html.")] = None,
     head: Annotated[Literal["served", "prototypes"], option("head", "prototypes is the paper's rule.")] = "served",
