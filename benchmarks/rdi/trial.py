@@ -85,6 +85,7 @@ def main() -> None:
             for job in [job for job in jobs if job.study == study]:
                 runs[job.arm].append(json.loads(job.result.read_text()))
             save(f"rdi-{study}", runs)
+    sys.exit(bool(left))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -208,19 +209,27 @@ def test_an_existing_bundle_is_not_overwritten_unasked(trained: Bundle, base_fol
         train(base_folder, trained.folder, SETTINGS, RunOptions())
 
 
-def test_two_processes_learn_what_one_does(trained: Bundle, base_folder: Path, tmp_path: Path) -> None:
+@pytest.mark.parametrize(("machines", "each"), [(1, 2), (2, 1)])
+def test_two_processes_learn_what_one_does_also_on_machines_that_share_a_disk(
+    trained, base_folder, tmp_path, machines, each
+):
     config = tmp_path / "run.toml"
     config.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in SETTINGS.model_dump(exclude_unset=True).items()))
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", f"--master-port={free_port()}"]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", f"--nnodes={machines}", f"--nproc-per-node={each}"]
+    torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     command = [made_up.__file__, "train", base_folder, "--out", "bundle", "--config", config, "--device", "cpu"]
     (place := tmp_path / "working folder").mkdir()
     environment = os.environ | {"NEWKIND_CACHE_DIR": str(tmp_path / "cache"), "OMP_NUM_THREADS": "1"}
-    done = subprocess.run(
-        [*torchrun, *command], cwd=place, env=environment, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    assert "2 × cpu" in done.stderr
-    assert done.stdout.count("Training helped") == 1
+
+    def start(machine):
+        arguments = [*torchrun, f"--node-rank={machine}", *command]
+        return subprocess.run(arguments, cwd=place, env=environment, capture_output=True, text=True, check=False)
+
+    with ThreadPoolExecutor() as pool:
+        done = list(pool.map(start, range(machines)))
+    assert not any(machine.returncode for machine in done), [machine.stderr for machine in done]
+    assert "2 × cpu" in done[0].stderr
+    assert "".join(machine.stdout for machine in done).count("Training helped") == 1
     assert (embeddings(Bundle.open(place / "bundle").verify()) * embeddings(trained)).sum(axis=1).min() > 0.999
     assert [path.name for path in place.iterdir()] == ["bundle"]
     assert not list((tmp_path / "cache/training").iterdir())

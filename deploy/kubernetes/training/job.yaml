@@ -1,4 +1,5 @@
-# Trains on two machines. The claim newkind-training holds photos/, a folder a class, and receives bundle/.
+# Trains on two machines. The claim newkind-training, which must be ReadWriteMany, holds photos/, a folder a class,
+# and receives bundle/ and bundle.photos.zip.
 # The pods download the backbone, so they stay outside the base's network policy.
 apiVersion: batch/v1
 kind: Job
