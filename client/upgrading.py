@@ -9,6 +9,7 @@ from pathlib import Path
 from newkind import schemas
 from newkind.client.api import Api, segment
 from newkind.errors import BadBundle, Conflict
+from newkind.folders import PHOTOS_SUFFIX, photos_beside
 from newkind.schemas import ExtractorInfo, Upgrade
 
 
@@ -20,7 +21,7 @@ class Upgrading:
         return self._api.fetch(schemas.ExtractorList, "GET", "/v1/extractors").extractors
 
     def add_extractor(self, bundle: str | os.PathLike[str]) -> ExtractorInfo:
-        """Sends a bundle's folder to the server."""
+        """Sends a bundle's folder to the server, and the photos of its base classes if they lie beside it."""
         if not Path(bundle, "manifest.json").is_file():
             raise BadBundle(
                 f"{bundle} is not a bundle: it has no manifest.json. Give a folder that `newkind train` wrote."
@@ -29,6 +30,8 @@ class Upgrading:
             with zipfile.ZipFile(Path(scratch, "bundle.zip"), "w", strict_timestamps=False) as archive:
                 for file in filter(Path.is_file, Path(bundle).iterdir()):
                     archive.write(file, file.name)
+                if (photos := photos_beside(Path(bundle))).is_file():
+                    archive.write(photos, PHOTOS_SUFFIX)
             return self._api.fetch(ExtractorInfo, "POST", "/v1/extractors", upload=Path(scratch, "bundle.zip"))
 
     def remove_extractor(self, extractor_id: str) -> None:

@@ -98,7 +98,7 @@ class Curating(CollectionBase):
         (photo,) = self.stored.photos([example_id])
         self.get_example(example_id)
         if photo is None:
-            raise NotFound("This example has no stored photo: its collection was set to keep none.")
+            raise NotFound("This example has no stored photo: its collection was set to keep none, or it came without.")
         return photo
 
     def move_example(self, example_id: str, class_id: str) -> Example:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newkind.core.base import CollectionBase
+from newkind.core.base_classes import BaseClasses
 from newkind.core.class_writer import ClassWriter
 from newkind.core.configuring import checked
 from newkind.core.extractors import stock_name
@@ -71,7 +72,7 @@ class Importing(CollectionBase):
         bundle = self.extractors.bundles.get(space.extractor)
         if BASE_CLASSES not in bundle.manifest.files:
             raise Conflict(f"The extractor {bundle.manifest.name} came without base classes.")
-        source = Archive(bundle.folder / BASE_CLASSES)
+        source = BaseClasses(bundle)
         with damage():
             if Space(extractor=source.header.extractor, dimension=source.header.dimension) != space:
                 raise ValueError("the bundle's base classes are of another extractor")

@@ -6,6 +6,7 @@ from functools import partial
 from typing import IO
 
 from newkind.core.base import described
+from newkind.core.base_classes import BaseClasses
 from newkind.core.classifying import Query, classify_together
 from newkind.core.collection import LiveCollection
 from newkind.core.collection_cache import CollectionCache
@@ -18,7 +19,6 @@ from newkind.model.extractor import trial
 from newkind.model.extractor.bundle_store import BundleStore, unzipped
 from newkind.schemas import DEFAULT_COLLECTION, Collection, Collections, ExtractorInfo, Failure, Results
 from newkind.settings import Settings
-from newkind.store.archive import Archive
 from newkind.store.interface import Transaction
 from newkind.store.redis.store import RedisStore
 
@@ -112,9 +112,12 @@ class Service:
         if not has_base_classes or self.store.has_seeded(bundle.identity):
             return None
         with suppress(Conflict):  # Another replica was quicker.
-            default.import_(Archive(bundle.folder / BASE_CLASSES))
+            default.import_(BaseClasses(bundle))
         self.store.mark_seeded(bundle.identity)
-        return "The bundle's base classes are now in the default collection."
+        news = "The bundle's base classes are now in the default collection."
+        if default.stored.read(lambda tx: bool(tx.photographed())):
+            return news
+        return f"{news} They have no photos, which lie in a file beside a bundle, so the collection cannot be upgraded."
 
     def _described(self, names: list[str]) -> Iterator[Collection]:
         return filter(

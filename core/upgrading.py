@@ -155,8 +155,9 @@ def _begun(tx: Transaction, space: Space, kind: str) -> State:
     missing = tx.unembedded() if resumes else [member.example_id for member in tx.members(None)]
     if lacking := set(missing) - tx.photographed():
         raise Conflict(
-            f"{len(lacking)} examples have no stored photo for the other extractor to embed, as the collection was set "
-            "to keep none. Teach their photos to a new collection instead."
+            f"{len(lacking)} examples have no stored photo for the other extractor to embed: the collection was set "
+            "to keep none, or they came with a bundle that had no photos beside it. "
+            "Teach their photos to a new collection instead."
         )
     state = tx.state.model_copy(update={"standby": space, "upgrade": kind, "failure": None})
     return _swapped(state) if kind != "prepare" and not missing else state

@@ -51,7 +51,8 @@ def _pack(archive: zipfile.ZipFile, bundle: Bundle) -> None:
                 archive.write(file, inside)
     with tempfile.TemporaryDirectory() as scratch:
         bundles = BundleStore([Path(scratch)])
-        bundles.make_default(bundles.add(bundle).identity)
+        bundles.make_default((held := bundles.add(bundle)).identity)
+        held.photos.unlink(missing_ok=True)  # An archive is handed on, as a bundle is.
         for file in sorted(Path(scratch).rglob("[!.]*")):
             archive.write(file, Path(PACKED_BUNDLES, file.relative_to(scratch)))
 

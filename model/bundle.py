@@ -14,6 +14,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
 from newkind.errors import BadBundle, NewerFormat
+from newkind.folders import photos_beside
 from newkind.model.imaging.framing import LongPhotos, Preprocessing
 
 FORMAT = 2
@@ -103,10 +104,19 @@ class Bundle:
     def identity(self) -> str:
         return self.manifest.identity
 
+    @property
+    def photos(self) -> Path:
+        """Optional, and no part of the bundle: a ZIP with a stored copy of each photo of its base classes."""
+        return photos_beside(self.folder)
+
     @cached_property
     def trained_on(self) -> frozenset[str]:
         known = TRAINED_ON in self.manifest.files
         return frozenset((self.folder / TRAINED_ON).read_text(encoding="ascii").split() if known else ())
+
+
+def photo_member(digest: str) -> str:
+    return f"{digest}.jpg"
 
 
 def _sha256(path: Path) -> str:

@@ -22,7 +22,6 @@ from newkind.store.records import ExampleRecord, StoredBox, StoredSettings, dige
 FORMAT = 1
 _HEADER, _CLASSES, _EXAMPLES, _PHOTOS = "newkind.json", "classes.jsonl", "examples.jsonl", "photos/"
 _LINE_BYTES = limits.MB
-_COPY_BYTES = 16 * limits.MB
 _LENGTH_TOLERANCE = 0.02
 
 Line = TypeVar("Line", bound=BaseModel)
@@ -177,7 +176,7 @@ class Archive:
                 seen |= marks
                 counts.examples += 1
                 counts.photos += line.photo
-                photo = self._read(_photo_name(line.id), _COPY_BYTES) if line.photo else None
+                photo = self._read(_photo_name(line.id), limits.COPY_BYTES) if line.photo else None
                 yield ArchivedExample(line.id, line.class_id, line.name, line.box, self._embedding(line), photo)
             self._require_whole(counts)
 

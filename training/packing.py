@@ -4,13 +4,15 @@ import hashlib
 import json
 import os
 import shutil
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from newkind.errors import BadBundle, Conflict, InvalidInput
-from newkind.model.bundle import BASE_CLASSES, GRAPH, MANIFEST, TRAINED_ON, Bundle, Manifest
+from newkind.folders import photos_beside
+from newkind.model.bundle import BASE_CLASSES, GRAPH, MANIFEST, TRAINED_ON, Bundle, Manifest, photo_member
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.schemas import Metadata
@@ -31,6 +33,15 @@ def check_place(out: Path, *, overwrite: bool) -> None:
     if not overwrite and out.is_dir() and any(out.iterdir()):
         holds = "already holds a bundle" if (out / MANIFEST).exists() else "is not empty"
         raise Conflict(f"{out} {holds}. Give another --out, or add --overwrite.")
+
+
+def check_bundle_place(out: Path, *, overwrite: bool) -> None:
+    check_place(out, overwrite=overwrite)
+    photos = photos_beside(out)
+    if photos.parent.exists() and not os.access(photos.parent, os.W_OK):
+        raise InvalidInput(f"The bundle's photos go to {photos}, which cannot be written. Give --out {out / 'bundle'}.")
+    if photos.exists() and not overwrite:
+        raise Conflict(f"{photos} is there already. Give another --out, or add --overwrite.")
 
 
 def set_apart(manifest: Manifest, photos: Sequence[TrainingPhoto]) -> Manifest:
@@ -68,7 +79,7 @@ def write_base_classes(
             name=Path(photo.name).name.encode(errors="replace").decode()[:255],
             box=photo.box,
             embedding=vectors.pack(embedded.embeddings[photo.digest]),
-            photo=photo.read() if photo.is_copy else decoding.stored_copy(photo.load(), photo.box),
+            photo=None,
         )
         for photo in photos
     )
@@ -77,9 +88,17 @@ def write_base_classes(
     (folder / TRAINED_ON).write_text("".join(f"{digest}\n" for digest in sorted(embedded.trained_on)), "ascii")
 
 
+def write_photos(path: Path, photos: Sequence[TrainingPhoto]) -> None:
+    with zipfile.ZipFile(path, "w") as file:
+        for digest, photo in {photo.digest: photo for photo in photos}.items():
+            copy = photo.read() if photo.is_copy else decoding.stored_copy(photo.load(), photo.box)
+            file.writestr(photo_member(digest), copy)
+
+
 def deliver(staged: Path, out: Path) -> None:
-    """Touches only a bundle's own files. The manifest goes first and comes last, so half a bundle never opens."""
+    """Touches no file but its own. The manifest goes first and comes last, so half a bundle never opens."""
     out.mkdir(parents=True, exist_ok=True)
     (out / MANIFEST).unlink(missing_ok=True)
+    shutil.move(photos_beside(staged), photos_beside(out))
     for name in (GRAPH, BASE_CLASSES, TRAINED_ON, RECORD, MANIFEST):
         shutil.move(staged / name, out / name)

@@ -44,14 +44,14 @@ def train(
     source: sources.PhotoSource, out: Path, settings: TrainingSettings, options: RunOptions
 ) -> TrainingRecord | None:
     """Under torchrun, the leading process writes the bundle and the others return None."""
-    packing.check_place(out, overwrite=options.overwrite)
+    packing.check_bundle_place(out, overwrite=options.overwrite)
     if options.threads:
         torch.set_num_threads(options.threads)
     try:
         with ProcessGroup.join(options.device) as group, workspace(out, group) as work:
             record = _Run(settings, options, group, work, Progress(quiet=not group.leads)).train(source, out)
             if record:
-                packing.check_place(out, overwrite=options.overwrite)
+                packing.check_bundle_place(out, overwrite=options.overwrite)
                 packing.deliver(work / "bundle", out)
             return record
     except torch.OutOfMemoryError:
@@ -115,7 +115,7 @@ class _Run:
         )
         packing.write_base_classes(staged, manifest, photos, after, found.metadata)
         (staged / RECORD).write_text(record.model_dump_json(indent=2, by_alias=True), encoding="utf-8")
-        Bundle.seal(staged, manifest)
+        packing.write_photos(Bundle.seal(staged, manifest).photos, photos)
         return record
 
     def _loaders(self) -> int:

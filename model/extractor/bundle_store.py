@@ -1,5 +1,6 @@
 """The bundle folder, in which workers find extractors by identity."""
 
+import filecmp
 import shutil
 import tempfile
 import zipfile
@@ -12,6 +13,7 @@ from filelock import FileLock
 
 from newkind import limits
 from newkind.errors import BadBundle, ExtractorMissing, NewerFormat
+from newkind.folders import PHOTOS_SUFFIX, photos_beside
 from newkind.model.bundle import MANIFEST, Bundle
 
 _DEFAULT = "default"
@@ -47,8 +49,17 @@ class BundleStore:
     def add(self, bundle: Bundle, *, trial: Callable[[Bundle], object] | None = None) -> Bundle:
         """Copies the bundle in, unless a sound one of its identity is there: collections may be using that.
 
-        `trial` raises BadBundle for one whose graph does not run, which then neither gets in nor stays in.
+        `trial` raises BadBundle for one whose graph does not run, which then neither gets in nor stays in. The photos
+        beside the bundle come along.
         """
+        held = self._add(bundle, trial)
+        if bundle.photos.is_file() and not (held.photos.is_file() and filecmp.cmp(bundle.photos, held.photos)):
+            with self._changing() as scratch:
+                shutil.copy2(bundle.photos, scratch / "photos")
+                (scratch / "photos").replace(held.photos)
+        return held
+
+    def _add(self, bundle: Bundle, trial: Callable[[Bundle], object] | None) -> Bundle:
         target = self._folders[0] / bundle.verify().identity
         with suppress(BadBundle):
             return _sound(target, trial)
@@ -73,6 +84,7 @@ class BundleStore:
 
     def remove(self, identity: str) -> None:
         with self._changing() as scratch, suppress(FileNotFoundError):
+            photos_beside(self._folders[0] / identity).unlink(missing_ok=True)
             (self._folders[0] / identity).rename(scratch / "old")
 
     @contextmanager
@@ -90,14 +102,17 @@ class BundleStore:
 @contextmanager
 def unzipped(file: IO[bytes]) -> Iterator[Bundle]:
     with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "bundle")
         try:
             with zipfile.ZipFile(file) as archive:
                 if sum(member.file_size for member in archive.infolist()) > limits.BUNDLE_BYTES:
                     raise ValueError
-                archive.extractall(scratch)
+                archive.extractall(folder)
         except Exception:  # Each decompressor has exceptions of its own.
             raise BadBundle("The body is not a whole ZIP of a bundle's files, or unpacks past the limit.") from None
-        yield Bundle.open(Path(scratch))
+        with suppress(FileNotFoundError):
+            (folder / PHOTOS_SUFFIX).rename(photos_beside(folder))
+        yield Bundle.open(folder)
 
 
 def _sound(folder: Path, trial: Callable[[Bundle], object] | None) -> Bundle:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from newkind.errors import InvalidInput
 
+PHOTOS_SUFFIX = ".photos.zip"
+"""Also the name by which that file travels in a bundle's upload."""
 PHOTO_SUFFIXES = frozenset(
     {".avif", ".avifs", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jpe", ".jpeg", ".jpg", ".mpo", ".png"}
     | {".apng", ".pbm", ".pgm", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
@@ -63,3 +65,9 @@ def folder_names(labels: Iterable[str], reserved: Iterable[str] = ()) -> dict[st
 
 def _is_clutter(path: Path) -> bool:
     return path.name.startswith(".") or path.name in _SYSTEM_FOLDERS
+
+
+def photos_beside(bundle: Path) -> Path:
+    """The file with the photos of a bundle's base classes. It lies outside the folder, which people hand on."""
+    folder = bundle.resolve()
+    return folder.parent / f"{folder.name}{PHOTOS_SUFFIX}"

@@ -22,6 +22,8 @@ ARCHIVE_BYTES = 32 * 1024 * MB
 ARCHIVE_FREE_BYTES = 16 * MB
 ARCHIVE_RATIO = 20
 """An archive may unpack to ARCHIVE_FREE_BYTES and this many times its size."""
+COPY_BYTES = 16 * MB
+"""Of a photo's stored copy in an archive."""
 BUNDLE_BYTES = 4 * 1024 * MB
 PAGE_SIZE = 1000
 TOP_K = 1000

@@ -13,10 +13,12 @@ import pytest
 import torch
 from typer.testing import CliRunner
 
-from newkind import Client
+from newkind import Classifier, Client
 from newkind.cli import app
-from newkind.errors import Conflict, InvalidInput
-from newkind.model.bundle import BASE_CLASSES, Bundle
+from newkind.core.base_classes import BaseClasses
+from newkind.errors import BadArchive, Conflict, InvalidInput
+from newkind.handlers.mar import write_mar
+from newkind.model.bundle import Bundle
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
 from newkind.store import archive, vectors
@@ -61,10 +63,9 @@ def interrupt(folder: Path, out: Path, at: int, **changes: Any) -> None:
 
 
 def stored(bundle: Bundle) -> dict[str, tuple[str, archive.ArchivedExample]]:
-    with (bundle.folder / BASE_CLASSES).open("rb") as file:
-        opened = archive.Archive(file)
-        assert opened.header.extractor == bundle.identity
-        return {digest_of(one.id): (opened.labels[one.class_id], one) for one in opened.examples()}
+    opened = BaseClasses(bundle)
+    assert opened.header.extractor == bundle.identity
+    return {digest_of(one.id): (opened.labels[one.class_id], one) for one in opened.examples()}
 
 
 def embeddings(bundle: Bundle) -> np.ndarray:
@@ -89,6 +90,33 @@ def test_the_bundle_holds_every_photo_with_the_embedding_that_its_graph_gives(
         assert (label, example.name, example.photo) == (path.parent.name, path.name, decoding.stored_copy(image))
         served = extractor.embed(trained.manifest.preprocessing.pixels(image)[None])
         np.testing.assert_allclose(vectors.unpack([example.embedding], served.shape[1]), served, atol=3e-3)
+
+
+def test_a_bundle_that_is_handed_on_holds_no_photo_and_answers_alike(trained, tmp_path):
+    alone = shutil.copytree(trained.folder, tmp_path / "alone")
+    write_mar(tmp_path / "model.mar", trained, workers=1, batch_size=1)
+    copy = next(iter(stored(trained).values()))[1].photo
+    assert copy in trained.photos.read_bytes()
+    assert not any(copy in path.read_bytes() for path in [*alone.iterdir(), tmp_path / "model.mar"])
+    query = made_up.encoded(made_up.picture(0, 50))
+    assert Classifier(alone).classify(query).confidence == Classifier(trained.folder).classify(query).confidence
+    Bundle.open(alone).photos.write_bytes(trained.photos.read_bytes()[:5000])
+    with pytest.raises(BadArchive, match=r"alone\.photos\.zip, are damaged"):
+        Classifier(alone)
+
+
+def test_a_server_takes_the_photos_that_lie_beside_a_bundle(trained, tiny, tmp_path):
+    def upgrades(collection):
+        collection.start_upgrade(collection.add_extractor(tiny.folder).id)
+        return collection.wait_for_upgrade().examples == 120
+
+    with Server(tmp_path, "--model", trained.folder, "--engine", "local") as server:
+        assert upgrades(server.client("default"))
+    with Server(tmp_path / "other", "--model", tiny.folder, "--engine", "local") as server:
+        client = server.client("shop")
+        client.create_collection("shop", extractor=client.add_extractor(trained.folder).id)
+        client.add_base_classes()
+        assert upgrades(client)
 
 
 def test_the_photos_not_listed_as_trained_on_have_no_effect_on_the_weights(
@@ -231,7 +259,7 @@ def test_two_processes_learn_what_one_does_also_on_machines_that_share_a_disk(
     assert "2 × cpu" in done[0].stderr
     assert "".join(machine.stdout for machine in done).count("Training helped") == 1
     assert (embeddings(Bundle.open(place / "bundle").verify()) * embeddings(trained)).sum(axis=1).min() > 0.999
-    assert [path.name for path in place.iterdir()] == ["bundle"]
+    assert sorted(path.name for path in place.iterdir()) == ["bundle", "bundle.photos.zip"]
     assert not list((tmp_path / "cache/training").iterdir())
 
 

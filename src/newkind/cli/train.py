@@ -23,6 +23,7 @@ from newkind.cli.options import (
     with_parameters,
 )
 from newkind.errors import InvalidInput
+from newkind.folders import photos_beside
 from newkind.settings import Settings as ServerSettings
 from newkind.settings import variable
 from newkind.training.settings import Dataset, TrainingSettings, presets
@@ -209,6 +210,7 @@ def _show_record(record: "TrainingRecord", out: Path, collection: str | None) ->
     else:
         output.show("These settings hold nothing out. To see whether training helped, run `newkind eval`.")
     output.show(f"The ONNX graph gives torch's embeddings (cosine {record.onnx_cosine:.6f}).")
+    output.show(f"The bundle holds no photo. Copies are in {photos_beside(out)}: keep that beside it, or to yourself.")
     use = ["upgrade", str(out), "--collection", collection] if collection else ["serve", "--model", str(out)]
     output.show(f"Wrote the extractor {record.extractor}. To use it: newkind {shlex.join(use)}")
 
