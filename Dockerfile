@@ -1,4 +1,6 @@
-# docker build --target cpu -t newkind:cpu .        docker build --target gpu -t newkind:gpu .
+# docker build --target cpu -t newkind:cpu .
+# docker build --target gpu -t newkind:gpu .
+# docker build --target train -t newkind:train .      with torch; it trains on a CPU too
 FROM python:3.12-slim-bookworm AS base
 RUN apt-get update \
     && apt-get install -y --no-install-recommends curl openjdk-17-jre-headless redis-server \
@@ -14,16 +16,26 @@ HEALTHCHECK --start-period=3m CMD ["curl", "-fsS", "http://127.0.0.1:8080/readyz
 ENTRYPOINT ["newkind"]
 CMD ["serve"]
 
-# CUDA and cuDNN come as dependencies of torch, so the host needs only the driver and NVIDIA's container toolkit.
-FROM base AS gpu
-RUN pip install "/src[gpu,train]"
-USER 10001
-RUN python -c "from newkind.model.extractor import stock; stock.prepare()"
-ENV NEWKIND_DEVICE=cuda NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# CUDA and cuDNN come as Python packages, so the host needs only the driver and NVIDIA's container toolkit.
+FROM base AS cuda
+# GKE mounts the driver under /usr/local/nvidia.
+ENV PATH=$PATH:/usr/local/nvidia/bin LD_LIBRARY_PATH=/usr/local/nvidia/lib64 NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
-# PyPI's torch brings several GB of CUDA libraries, which PyTorch's own CPU index leaves out.
-FROM base AS cpu
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} "/src[server,train]"
+# Training starts from the published weights, so this image keeps them.
+FROM cuda AS train
+RUN pip install "/src[gpu-train]"
 USER 10001
 RUN python -c "from newkind.model.extractor import stock; stock.prepare()"
+
+FROM cuda AS gpu
+RUN pip install "/src[gpu]"
+USER 10001
+RUN python -c "from newkind.model.extractor import stock; stock.prepare(); stock.prepare('dinov2-small')" \
+    && rm -r /var/cache/newkind/weights
+ENV NEWKIND_DEVICE=cuda
+
+FROM base AS cpu
+RUN pip install "/src[server]"
+USER 10001
+RUN python -c "from newkind.model.extractor import stock; stock.prepare(); stock.prepare('dinov2-small')" \
+    && rm -r /var/cache/newkind/weights

@@ -4,6 +4,7 @@ import ctypes
 import re
 import sys
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,11 @@ CUDA = "CUDAExecutionProvider"
 WITH_PATCHES = "with_patches"
 """An optional input of a fast graph, which without it skips the work that only the patches need."""
 
+_OVERWRITTEN = (
+    "the package onnxruntime has overwritten onnxruntime-gpu; uninstall both, and then install only newkind[gpu] or "
+    "newkind[gpu-train]"
+)
+
 
 @dataclass(frozen=True)
 class Device:
@@ -25,6 +31,8 @@ class Device:
 
     @classmethod
     def named(cls, name: str) -> "Device":
+        if name == "auto":
+            return cls(0 if CUDA in onnxruntime.get_available_providers() or _has_gpu_package() else None)
         if name == "cpu":
             return cls()
         if not (match := re.fullmatch(r"cuda(?::([0-9]{1,4}))?", name)):
@@ -51,7 +59,7 @@ class Device:
         if self.gpu is None:
             return InferenceSession(graph, options, [CPU], enable_fallback=False)
         if CUDA not in onnxruntime.get_available_providers():
-            raise RuntimeError("this build of ONNX Runtime is for the CPU only")
+            raise RuntimeError(_OVERWRITTEN if _has_gpu_package() else "this build of ONNX Runtime is for the CPU only")
         onnxruntime.preload_dlls()
         # An exhaustive search would stall the first batch of every new size. TF32 has only float16's digits.
         settings = {"device_id": self.gpu, "cudnn_conv_algo_search": "HEURISTIC", "use_tf32": 0}
@@ -60,6 +68,10 @@ class Device:
         if CUDA not in session.get_providers():
             raise RuntimeError("ONNX Runtime could not load CUDA")
         return session
+
+
+def _has_gpu_package() -> bool:
+    return any(metadata.distributions(name="onnxruntime-gpu"))
 
 
 def _options(threads: int) -> onnxruntime.SessionOptions:

@@ -14,7 +14,7 @@ from newkind.errors import BadBundle, CannotStart
 from newkind.model.arrays import Floats, Pixels
 from newkind.model.bundle import Bundle, Manifest
 from newkind.model.extractor import blank_frames, cores, probes, variants
-from newkind.model.extractor.devices import CUDA, Device, embed, embed_with_patches, release_memory
+from newkind.model.extractor.devices import Device, embed, embed_with_patches, release_memory
 from newkind.model.extractor.disk_cache import cached
 
 _GPU_BATCH = 32
@@ -84,10 +84,7 @@ class Extractor:
             return list(self.pool.map(lambda photo: run(self._session, photo[None]), pixels))
 
     def _start(self, device: str, precision: str) -> None:
-        if device == "auto":
-            wanted = Device(0 if CUDA in onnxruntime.get_available_providers() else None)
-        else:
-            wanted = Device.named(device)
+        wanted = Device.named(device)
         if wanted.gpu is None:
             self._load_on_cpu(precision)
             return

@@ -13,7 +13,7 @@ from newkind.errors import BadBundle, CannotStart
 from newkind.model.arrays import dots, unit
 from newkind.model.bundle import GRAPH, Bundle
 from newkind.model.extractor import blank_frames, cores, probes, stock
-from newkind.model.extractor.devices import release_memory
+from newkind.model.extractor.devices import CPU, CUDA, release_memory
 from newkind.model.extractor.extractor import Extractor
 from tests.tiny import DIMENSION, tiny_bundle
 
@@ -132,6 +132,14 @@ def test_work_on_the_cores_is_seen_for_as_long_as_anyone_is_at_it(tmp_path, monk
 def test_asking_for_a_gpu_that_is_not_there_is_an_error(tiny):
     with pytest.raises(CannotStart, match=r"cuda:99 does not work here.*newkind\[gpu\]"):
         Extractor(tiny, device="cuda:99")
+
+
+@pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="needs the CPU's package")
+def test_a_gpu_package_that_the_cpus_has_overwritten_is_named(tiny, tmp_path, monkeypatch, caplog):
+    (tmp_path / "onnxruntime_gpu-1.23.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert Extractor(tiny).provider == CPU
+    assert "uninstall both" in caplog.text
 
 
 @pytest.mark.parametrize("option", [{"device": "tpu"}, {"device": "cuda:x"}, {"precision": "int4"}, {"threads": 0}])

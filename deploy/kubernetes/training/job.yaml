@@ -24,7 +24,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: train
-          image: newkind:gpu
+          image: newkind:train
           command:
             - sh
             - -c

@@ -79,7 +79,7 @@ def main() -> None:
     except ModuleNotFoundError as error:
         if error.name in ("fcntl", "resource"):
             _fail("The server runs on Linux and macOS. On Windows, start it in WSL or Docker, and use it from here.")
-        extra = "train" if str(error.name).startswith(("matplotlib", "sklearn")) else "server"
+        extra = "train" if sys.argv[1] in ("train", "eval") else "server"
         _fail(f"This command needs {error.name}. Install newkind with its extra, such as: pip install '.[{extra}]'")
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
