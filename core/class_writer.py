@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from newkind.errors import NotFound
-from newkind.labels import NONE_OF_THESE
+from newkind.labels import NONE_OF_THESE, clean_label, label_key
 from newkind.store import vectors
 from newkind.store.interface import CollectionStore, Transaction, pages
 from newkind.store.records import Change, ClassRecord, ExampleRecord, Space, State, digest_of, new_id
@@ -49,6 +49,22 @@ class ClassWriter:
     def open(self, label: str) -> str:
         self._classes[class_id := new_id()] = None, ClassRecord(label=label)
         return class_id
+
+    def labelled(self, label: str | None) -> str:
+        """The id of the class with that label, which is opened if there is none. No label means "none of these"."""
+        return (
+            NONE_OF_THESE if label is None else self._tx.class_with(label_key(label)) or self.open(clean_label(label))
+        )
+
+    def example(self, example_id: str) -> ExampleRecord:
+        """As the changes so far leave it."""
+        return self.change.examples.get(example_id, (None, None))[1] or example_record(self._tx, example_id)
+
+    def confirm(self, example: ExampleRecord, confirmed: bool) -> ExampleRecord:
+        before, _ = self.change.examples.get(example.id, (example, None))
+        after = example.model_copy(update={"confirmed": confirmed})
+        self.change.examples[example.id] = before, after
+        return after
 
     def add(self, example: ExampleRecord, embeddings: Mapping[Space, bytes], photo: bytes | None) -> None:
         self.record(example.class_id).examples += 1

@@ -195,6 +195,7 @@ class _Job:
             box=shot.region.box,
             unknown=result.label is None,
             guess=result.candidates[0].label,
+            guess_id=result.candidates[0].id,
             confidence=result.confidence,
             expires=time.time() + self._state.settings.inbox_days * limits.DAY_SECONDS,
         )

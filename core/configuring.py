@@ -1,6 +1,7 @@
 """Creating, configuring and deleting a collection."""
 
 from newkind import limits
+from newkind.core import revisions
 from newkind.core.base import CollectionBase
 from newkind.errors import Conflict, InvalidInput
 from newkind.schemas import Collection, CollectionSettings
@@ -20,11 +21,12 @@ class Configuring(CollectionBase):
         self.stored.write(write)
         return self.describe()
 
-    def configure(self, changes: CollectionSettings) -> Collection:
+    def configure(self, changes: CollectionSettings, expected: revisions.Expected = None) -> Collection:
         """Changes the settings that were given, and keeps the others."""
 
         def write(tx: Transaction) -> tuple[StoredSettings, StoredSettings]:
             state = tx.state
+            revisions.require(expected, revisions.of_settings(state.settings))
             settings = checked(CollectionSettings(**vars(state.settings) | changes.model_dump(exclude_unset=True)))
             drops_photos = state.settings.keep_photos and not settings.keep_photos
             if drops_photos and state.upgrade != "idle":
@@ -40,11 +42,13 @@ class Configuring(CollectionBase):
             inbox.expire({entry.record.id: entry.record.expires + shift for entry in inbox.entries()})
         return self.describe()
 
-    def delete(self) -> None:
+    def delete(self, expected: revisions.Expected = None) -> None:
         """Also what an import or the inbox has left under its name, if the collection itself is gone."""
 
         def write(tx: Transaction) -> bool:
             existed = tx.found is not None
+            if existed:
+                revisions.require(expected, revisions.of_settings(tx.state.settings))
             tx.erase()
             return existed
 

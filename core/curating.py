@@ -2,11 +2,12 @@
 
 from pydantic import ValidationError
 
+from newkind.core import revisions
 from newkind.core.base import CollectionBase
 from newkind.core.class_writer import ClassWriter, class_record, example_record
 from newkind.errors import Conflict, InvalidInput, NotFound
-from newkind.labels import NONE_OF_THESE, clean_label, label_key
-from newkind.schemas import Class, ClassChange, Classes, Example, Examples, ListedClass
+from newkind.labels import NONE_OF_THESE, clean_label, label_key, unaccented
+from newkind.schemas import Class, ClassChange, Classes, Example, Examples, ListedClass, Move
 from newkind.store.interface import Transaction
 from newkind.store.records import Member, digest_of
 
@@ -15,16 +16,16 @@ class Curating(CollectionBase):
     def classes(
         self, *, search: str = "", label: str | None = None, limit: int | None = None, after: str | None = None
     ) -> Classes:
-        """Sorted by label. `search` matches anywhere in it, and `label` the whole of it."""
-        part = label_key(search) if search.strip() else ""
+        """Sorted by label. Each word of `search` matches anywhere in it, and `label` the whole of it."""
+        words = unaccented(label_key(search)).split() if search.strip() else []
 
         def read(tx: Transaction) -> Classes:
             if label is not None:
                 found = tx.class_with(label_key(label))
                 listed = [(label_key(label), found)] if found else []
             else:
-                listed = tx.labels(after, limit + 1 if limit and not part else None)
-            listed = [(key, id_) for key, id_ in listed if part in key and key > (after or "")]
+                listed = tx.labels(after, limit + 1 if limit and not words else None)
+            listed = [(key, id_) for key, id_ in listed if key > (after or "") and _has_all(key, words)]
             ids = [id_ for _, id_ in listed[:limit]]
             classes = [
                 ListedClass(id=id_, cover=covers[0], **vars(record))
@@ -37,10 +38,11 @@ class Curating(CollectionBase):
     def get_class(self, class_id: str) -> Class:
         return Class(id=class_id, **vars(self.stored.read(lambda tx: class_record(tx, _ordinary(class_id)))))
 
-    def update_class(self, class_id: str, wanted: ClassChange) -> Class:
+    def update_class(self, class_id: str, wanted: ClassChange, expected: revisions.Expected = None) -> Class:
         def write(tx: Transaction) -> Class:
             writer = ClassWriter(self.stored, tx)
             record = writer.record(_ordinary(class_id))
+            revisions.require(expected, revisions.of_class(record))
             if wanted.label is not None:
                 if tx.class_with(label_key(wanted.label)) not in (None, class_id):
                     raise Conflict(f"The label {wanted.label!r} is taken. Choose another, or merge the two classes.")
@@ -71,10 +73,10 @@ class Curating(CollectionBase):
 
         return self.stored.write(write)
 
-    def delete_class(self, class_id: str) -> None:
+    def delete_class(self, class_id: str, expected: revisions.Expected = None) -> None:
         def write(tx: Transaction) -> None:
             writer = ClassWriter(self.stored, tx)
-            writer.record(class_id)
+            revisions.require(expected, revisions.of_class(writer.record(class_id)))
             writer.remove(writer.examples_of(class_id))
             writer.commit()
 
@@ -101,19 +103,25 @@ class Curating(CollectionBase):
             raise NotFound("This example has no stored photo: its collection was set to keep none, or it came without.")
         return photo
 
-    def move_example(self, example_id: str, class_id: str) -> Example:
+    def move_example(self, example_id: str, wanted: Move) -> Example:
         """The example as it ends up. If the class holds that photo already, it counts once."""
+        if (wanted.class_id is None) == (wanted.label is None):
+            raise InvalidInput("Give either the `class_id` or the `label` of the class that the example belongs to.")
 
         def write(tx: Transaction) -> Example:
             writer, example = ClassWriter(self.stored, tx), example_record(tx, example_id)
+            class_id = writer.labelled(wanted.label) if wanted.class_id is None else wanted.class_id
             writer.record(class_id)
             held = tx.holders([digest_of(example_id)])[0].get(class_id)
             if held is None:
                 writer.move(example, class_id)
             elif held != example_id:
                 writer.remove([example])
+            staying = writer.example(held or example_id)
+            if wanted.confirmed is not None:
+                staying = writer.confirm(staying, wanted.confirmed)
             writer.commit()
-            return Example(id=held or example_id, class_id=class_id, name=example.name, box=example.box)
+            return Example(**vars(staying))
 
         return self.stored.write(write)
 
@@ -124,6 +132,10 @@ class Curating(CollectionBase):
             writer.commit()
 
         self.stored.write(write)
+
+
+def _has_all(key: str, words: list[str]) -> bool:
+    return all(map(unaccented(key).__contains__, words))
 
 
 def _ordinary(class_id: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from newkind import limits
 from newkind.errors import BadBundle, ExtractorMissing, InvalidInput, NewkindError, Unavailable
 from newkind.model.arrays import Flags, Floats
-from newkind.model.bundle import Bundle
+from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.schemas import ExtractorInfo
@@ -70,6 +70,7 @@ class Extractors:
                 name=each.manifest.name,
                 dimension=each.manifest.dimension,
                 default=each.identity == default,
+                base_classes=BASE_CLASSES in each.manifest.files,
             )
             for each in self.bundles.bundles()
         ]

@@ -115,7 +115,7 @@ def _fill(stage: Stage, source: Archive, state: State) -> list[str]:
     for examples in _batched(_sound_examples(source)):
         change = Change(state)
         for each in examples:
-            record = ExampleRecord(id=each.id, class_id=each.class_id, name=each.name, box=each.box)
+            record = ExampleRecord(**vars(each))
             change.examples[each.id], change.embeddings[space][each.id] = (None, record), each.embedding
             if each.photo:
                 change.photos[each.id] = each.photo

@@ -81,7 +81,7 @@ class Reporting(CollectionBase):
                     looks_like=None if suspect.suggested is None else names[suspect.suggested],
                 )
                 for suspect in suspects
-                if taught.ids[suspect.example] in details
+                if taught.ids[suspect.example] in details and not details[taught.ids[suspect.example]].confirmed
             ],
             shared_photos=[
                 schemas.SharedPhoto(examples=copies, labels=[labels[copy.class_id] for copy in copies])

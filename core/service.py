@@ -12,11 +12,14 @@ from newkind.core.collection import LiveCollection
 from newkind.core.collection_cache import CollectionCache
 from newkind.core.extractors import Extractors, stock_name
 from newkind.core.keys import KeyRing
+from newkind.core.photos import PhotoInput
+from newkind.core.revisions import Expected
 from newkind.core.upgrading import status_of
 from newkind.errors import Conflict, NotFound
 from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import trial
 from newkind.model.extractor.bundle_store import BundleStore, unzipped
+from newkind.model.imaging import decoding
 from newkind.schemas import DEFAULT_COLLECTION, Collection, Collections, ExtractorInfo, Failure, Results
 from newkind.settings import Settings
 from newkind.store.interface import Transaction
@@ -43,6 +46,10 @@ class Service:
     def classify(self, queries: list[Query]) -> list[Results | Failure]:
         return classify_together([(self.collection(query.collection), query) for query in queries])
 
+    def preview(self, photo: PhotoInput, side: int) -> bytes:
+        """A JPEG of the photo as every extractor gets it, with at most `side` pixels across its short side."""
+        return decoding.stored_copy(decoding.load(photo.data, photo.name, side=side), side=side)
+
     def check(self) -> None:
         """Raises unless it could classify now. The first call loads the default extractor."""
         self.store.database.check()
@@ -58,9 +65,9 @@ class Service:
             found.append(collection)
         return Collections(collections=found)
 
-    def delete_collection(self, name: str) -> None:
+    def delete_collection(self, name: str, expected: Expected = None) -> None:
         try:
-            self.collection(name).delete()
+            self.collection(name).delete(expected)
         finally:
             self.store.forget(name)
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 
 from newkind.core import stopwatch
 from newkind.core.base import CollectionBase
-from newkind.core.class_writer import ClassWriter, example_record
+from newkind.core.class_writer import ClassWriter, class_record, example_record
 from newkind.core.extractors import space_of
 from newkind.core.photos import PhotoInput, embedded, require_within_limits
 from newkind.errors import ExtractorMissing, InvalidInput, NotFound
-from newkind.labels import NONE_OF_THESE, clean_label, label_key
+from newkind.labels import NONE_OF_THESE, clean_label
 from newkind.model.imaging import decoding
 from newkind.model.imaging.regions import Region
-from newkind.schemas import Metadata, Taught
+from newkind.schemas import Class, Metadata, Taught
 from newkind.store import vectors
 from newkind.store.interface import Transaction
-from newkind.store.records import ExampleRecord, Space, State, StoredBox, new_example_id, new_id
+from newkind.store.records import ClassRecord, ExampleRecord, Space, State, StoredBox, new_example_id, new_id
 
 
 @dataclass
@@ -30,17 +30,34 @@ class Lesson:
     embeddings: dict[Space, bytes] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Existing:
+    """What must still be there, for a caller who would not have it made again."""
+
+    collection: bool = False
+    class_id: str | None = None
+    """It stands in for the label."""
+
+
+ANYWHERE = Existing()
+
+
 class Teaching(CollectionBase):
     def teach(
-        self, label: str | None, photos: list[PhotoInput], metadata: Metadata | None = None, move: bool = False
+        self,
+        label: str | None,
+        photos: list[PhotoInput],
+        metadata: Metadata | None = None,
+        move: bool = False,
+        existing: Existing = ANYWHERE,
     ) -> Taught:
         """Creates the class or adds to it; no label means "none of these". `move` takes photos from other classes."""
         if not require_within_limits(photos):
             raise InvalidInput("There is no photo to teach. Give one or more.")
         lessons = [Lesson(decoding.digest(photo.data, box), photo.name, box) for photo in photos for box in photo.boxes]
-        return self._teach(label, photos, lessons, metadata, move)
+        return self._teach(label, photos, lessons, metadata, move, existing)
 
-    def teach_from_inbox(self, label: str | None, ids: list[str]) -> Taught:
+    def teach_from_inbox(self, label: str | None, ids: list[str], class_id: str | None = None) -> Taught:
         photos, lessons = [], []
         for id_, found in zip(ids, self.stored.inbox.photos(ids), strict=True):
             if found is None:
@@ -48,19 +65,26 @@ class Teaching(CollectionBase):
             record, copy = found
             photos.append(PhotoInput(name=record.name, data=copy, boxes=[record.box]))
             lessons.append(Lesson(record.id, record.name, record.box, copy))
-        return self._teach(label, photos, lessons, None, move=False)
+        return self._teach(label, photos, lessons, None, False, Existing(True, class_id))
 
     def _teach(
-        self, label: str | None, photos: list[PhotoInput], lessons: list[Lesson], metadata: Metadata | None, move: bool
+        self,
+        label: str | None,
+        photos: list[PhotoInput],
+        lessons: list[Lesson],
+        metadata: Metadata | None,
+        move: bool,
+        existing: Existing,
     ) -> Taught:
         if label is not None:
             clean_label(label)
 
         def write(tx: Transaction) -> Taught | None:
-            state = tx.found or State(active=spaces[0], epoch=new_id())
+            state = tx.state if existing.collection else tx.found or State(active=spaces[0], epoch=new_id())
             if state.active not in spaces:  # It has switched meanwhile.
                 return None
-            return write_lessons(ClassWriter(self.stored, tx, state), tx, label, lessons, metadata, move=move)
+            named = label if existing.class_id is None else _label_of(tx, existing.class_id)
+            return write_lessons(ClassWriter(self.stored, tx, state), tx, named, lessons, metadata, move=move)
 
         while True:
             spaces = self._embed(photos, lessons, self.stored.read(lambda tx: tx.found))
@@ -97,7 +121,7 @@ def write_lessons(
     move: bool = False,
 ) -> Taught:
     """Commits the transaction. A photo that the class holds already counts once."""
-    class_id = NONE_OF_THESE if label is None else tx.class_with(label_key(label)) or writer.open(clean_label(label))
+    class_id = writer.labelled(label)
     record, warnings = writer.record(class_id), []
     before = record.examples
     if label is not None and record.label != clean_label(label):
@@ -105,15 +129,16 @@ def write_lessons(
     if metadata is not None:
         record.metadata = metadata
     ids: dict[str, str] = {}
+    others: dict[str, ClassRecord] = {}
     for lesson, holders in zip(lessons, tx.holders([lesson.digest for lesson in lessons]), strict=True):
         if lesson.digest in ids:
             continue
         own = holders.pop(class_id, None)
         for other, example_id in holders.items():
-            elsewhere = writer.record(other).label
+            elsewhere = others[other] = writer.record(other)
             if not move:
                 warnings.append(
-                    f"{lesson.name} is also an example of {elsewhere!r}. Teach it with `move` to correct that."
+                    f"{lesson.name} is also an example of {elsewhere.label!r}. Teach it with `move` to correct that."
                 )
             elif own:
                 writer.remove([example_record(tx, example_id)])
@@ -127,9 +152,19 @@ def write_lessons(
     writer.change.dismissed = list(ids)
     writer.commit()
     example_ids = [ids[lesson.digest] for lesson in lessons]
+    moved_from = [Class(id=other, **vars(held)) for other, held in others.items() if move]
     return Taught(
-        id=class_id, **vars(record), example_ids=example_ids, added=record.examples - before, warnings=warnings
+        id=class_id,
+        **vars(record),
+        example_ids=example_ids,
+        added=record.examples - before,
+        warnings=warnings,
+        moved_from=moved_from,
     )
+
+
+def _label_of(tx: Transaction, class_id: str) -> str | None:
+    return None if class_id == NONE_OF_THESE else class_record(tx, class_id).label
 
 
 def not_in_inbox(id_: str) -> NotFound:

@@ -18,6 +18,7 @@ SECRET_HEADER = "X-Newkind-Secret"
 _METHODS: list[Callable[..., Any]] = [
     Service.check,
     Service.classify,
+    Service.preview,
     Extractors.listed,
     Extractors.profile,
     LiveCollection.teach,
@@ -25,7 +26,7 @@ _METHODS: list[Callable[..., Any]] = [
     LiveCollection.embed,
     LiveCollection.advance_upgrade,
 ]
-"""Those that need an extractor loaded, and so run in a worker."""
+"""Those that decode photos or need an extractor loaded, and so run in a worker."""
 _BY_NAME = {method.__name__: method for method in _METHODS}
 
 

@@ -57,6 +57,7 @@ class _ExampleLine(BaseModel):
     class_id: str
     name: Annotated[str, AfterValidator(lambda name: name[-limits.NAME_CHARACTERS :])]
     box: StoredBox | None
+    confirmed: bool = False
     embedding: str
     photo: bool
 
@@ -71,6 +72,7 @@ class ArchivedExample:
     """As `vectors.pack` gives it."""
     photo: bytes | None
     """The stored copy."""
+    confirmed: bool = False
 
 
 class ArchiveWriter:
@@ -138,7 +140,7 @@ def write(path: Path, header: Header, classes: Iterable[ArchivedClass], examples
         records = []
         for example in examples:
             writer.add(example.id, example.embedding, example.photo)
-            records.append(ExampleRecord(id=example.id, class_id=example.class_id, name=example.name, box=example.box))
+            records.append(ExampleRecord(**vars(example)))
             file.write(writer.drain())
         file.writelines(writer.finish(header, classes, records))
 
@@ -177,7 +179,9 @@ class Archive:
                 counts.examples += 1
                 counts.photos += line.photo
                 photo = self._read(_photo_name(line.id), limits.COPY_BYTES) if line.photo else None
-                yield ArchivedExample(line.id, line.class_id, line.name, line.box, self._embedding(line), photo)
+                yield ArchivedExample(
+                    line.id, line.class_id, line.name, line.box, self._embedding(line), photo, line.confirmed
+                )
             self._require_whole(counts)
 
     def _embedding(self, line: _ExampleLine) -> bytes:

@@ -70,6 +70,7 @@ class ExampleRecord(BaseModel):
     class_id: str
     name: str
     box: StoredBox | None = None
+    confirmed: bool = False
 
 
 class InboxRecord(BaseModel):
@@ -79,6 +80,7 @@ class InboxRecord(BaseModel):
     box: StoredBox | None
     unknown: bool
     guess: str
+    guess_id: str | None = None
     confidence: float
     expires: float
 

@@ -131,6 +131,7 @@ class _JsonPhotos(BaseModel, extra="forbid"):
     images: list[str]
     box: Annotated[list[str], BeforeValidator(_box_fields)] = []
     label: JsonValue = None
+    class_id: JsonValue = None
     metadata: JsonValue = None
     move: JsonValue = None
 
@@ -164,6 +165,6 @@ def unpack_json(form: Form) -> None:
                 f"{form.photos[-1].name} is neither base64 nor a data URI. The server opens no URL and no path."
             ) from None
     form.fields["box"] = body.box
-    for name, value in {"label": body.label, "move": body.move, "metadata": body.metadata}.items():
-        if value is not None:
+    for name, value in body:
+        if name not in ("images", "box") and value is not None:
             form.fields[name] = [value if isinstance(value, str) else pydantic_core.to_json(value).decode()]

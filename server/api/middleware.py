@@ -23,6 +23,7 @@ _BODY_LIMITS = {
     "/v1/classes": limits.REQUEST_BYTES,
     "/v1/classify": limits.REQUEST_BYTES,
     "/v1/none-of-these": limits.REQUEST_BYTES,
+    "/v1/preview": limits.REQUEST_BYTES,
     "/v1/embed": limits.REQUEST_BYTES,
     "/v1/similar": limits.REQUEST_BYTES,
     "/v1/group": limits.REQUEST_BYTES,

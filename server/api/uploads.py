@@ -31,7 +31,7 @@ _one_at_a_time = ThreadPoolExecutor(1)
 RAW_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {"schema": _FILE}}}}
 
 
-def documented(*, required: tuple[str, ...] = (), raw: bool = False, **fields: str) -> dict[str, Any]:
+def documented(*, raw: bool = False, **fields: str) -> dict[str, Any]:
     """The OpenAPI description of a body of photos, which a route reads for itself. `fields` come with the photos."""
     texts = {name: {"type": "string", "description": text} for name, text in (fields | {"box": _BOX_HELP}).items()}
     items = {
@@ -42,7 +42,7 @@ def documented(*, required: tuple[str, ...] = (), raw: bool = False, **fields: s
         kind: {
             "schema": {
                 "type": "object",
-                "required": [*required, "images"],
+                "required": ["images"],
                 "properties": texts | {"images": {"type": "array", "items": item}},
             }
         }

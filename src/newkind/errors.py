@@ -97,6 +97,12 @@ class NewerFormat(Conflict):
     code = "newer_format"
 
 
+class Stale(Conflict):
+    """412: what If-Match names has changed since it was read."""
+
+    code, status = "stale", 412
+
+
 class TooLarge(NewkindError):
     """413: past one of the stated limits."""
 

@@ -27,3 +27,8 @@ def clean_label(text: str) -> str:
 def label_key(label: str) -> str:
     """Labels with the same key name the same class."""
     return unicodedata.normalize("NFC", clean_label(label).casefold())
+
+
+def unaccented(text: str) -> str:
+    """For searching, where "creme" should find "crème"."""
+    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))

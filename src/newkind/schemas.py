@@ -168,6 +168,7 @@ class Taught(Class):
     example_ids: list[str] = Field(description="One for each upload, in order.")
     added: int = Field(description="How many of the uploads were new to the class.")
     warnings: list[str] = Field(description="Such as a photo that another class also holds.")
+    moved_from: list[Class] = Field([], description="Those that `move` took photos from. One with no example is gone.")
 
 
 class ListedClass(Class):
@@ -192,6 +193,7 @@ class Example(BaseModel):
     class_id: str
     name: str = Field(description="The uploaded file's name.")
     box: Box | None = None
+    confirmed: bool = Field(False, description="Someone has checked its label, so the report does not suspect it.")
 
 
 class Examples(Page):
@@ -199,7 +201,9 @@ class Examples(Page):
 
 
 class Move(Input):
-    class_id: str = Field(description=f'`{NONE_OF_THESE}` for "none of these".')
+    class_id: str | None = Field(None, description=f'`{NONE_OF_THESE}` for "none of these".')
+    label: str | None = Field(None, description="In place of `class_id`. A new label makes a class.")
+    confirmed: bool | None = Field(None, description="Whether that class has been checked to be the right one.")
 
 
 class CollectionSettings(Input):
@@ -238,10 +242,12 @@ class ExtractorInfo(BaseModel):
     name: str
     dimension: int
     default: bool
+    base_classes: bool = Field(False, description="Whether it comes with the classes that it was trained on.")
 
 
 class ExtractorList(BaseModel):
     extractors: list[ExtractorInfo]
+    stock: list[str] = Field([], description="Names of the others that the server would fetch for a collection.")
 
 
 class NewUpgrade(Input):
@@ -313,6 +319,7 @@ class InboxPhoto(BaseModel):
     box: Box | None
     unknown: bool = Field(description="False for a doubtful answer.")
     guess: str
+    guess_id: str | None = Field(None, description="The id of that class; null once it is gone.")
     confidence: float
     expires: float = Field(description="Unix time.")
 
@@ -326,7 +333,8 @@ class InboxSelection(Input):
 
 
 class InboxLesson(InboxSelection):
-    label: str | None = Field(description='null teaches them as "none of these".')
+    label: str | None = Field(None, description='null teaches them as "none of these".')
+    class_id: str | None = Field(None, description="In place of `label`: a class that must still exist.")
 
 
 class NewKey(Input):

@@ -86,6 +86,8 @@ def test_a_limited_key_stays_in_its_collections_until_it_is_revoked(guarded):
     ours, theirs = server.client("ours", key=created.key), server.client("theirs", key=created.key)
     ours.teach("a", photos(1))
     assert [each.name for each in ours.collections()] == ["ours"]
+    current = httpx.get(f"{server.url}/v1/keys/current", headers={"Authorization": f"Bearer {created.key}"})
+    assert current.json() == created.model_dump(exclude={"key"})
     for call in [
         theirs.classes,
         theirs.get_collection,

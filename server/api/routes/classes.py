@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from newkind import schemas
-from newkind.server.api import access
+from newkind.core import revisions
+from newkind.server.api import access, etags
 from newkind.server.api.context import Collection, Page, Server
 
 router = APIRouter(prefix="/v1", tags=["classes and examples"])
@@ -19,7 +20,7 @@ class Jpeg(Response):
 def list_classes(
     collection: Collection,
     page: Page,
-    search: Annotated[str, Query(description="Part of a label, in any letter case.")] = "",
+    search: Annotated[str, Query(description="Parts of a label, in any order, letter case and accents.")] = "",
     label: Annotated[str | None, Query(description="A whole label.")] = None,
 ) -> schemas.Classes:
     """The classes, sorted by label."""
@@ -27,14 +28,16 @@ def list_classes(
 
 
 @router.get("/classes/{id}", dependencies=access.CLASSIFY)
-def get_class(collection: Collection, id: str) -> schemas.Class:
-    return collection.get_class(id)
+def get_class(collection: Collection, id: str, response: Response) -> schemas.Class:
+    return _tagged(response, collection.get_class(id))
 
 
 @router.patch("/classes/{id}", dependencies=access.TEACH)
-def change_class(collection: Collection, id: str, change: schemas.ClassChange) -> schemas.Class:
+def change_class(
+    collection: Collection, id: str, change: schemas.ClassChange, expected: etags.IfMatch, response: Response
+) -> schemas.Class:
     """Renames the class or replaces its metadata. A label that another class has is refused."""
-    return collection.update_class(id, change)
+    return _tagged(response, collection.update_class(id, change, expected))
 
 
 @router.post("/classes/{id}/merge", dependencies=access.TEACH)
@@ -44,8 +47,8 @@ def merge_class(collection: Collection, id: str, merge: schemas.Merge) -> schema
 
 
 @router.delete("/classes/{id}", dependencies=access.TEACH, status_code=204)
-def delete_class(collection: Collection, id: str) -> None:
-    collection.delete_class(id)
+def delete_class(collection: Collection, id: str, expected: etags.IfMatch) -> None:
+    collection.delete_class(id, expected)
 
 
 @router.get("/examples", dependencies=access.TEACH)
@@ -71,7 +74,7 @@ def get_example_photo(collection: Collection, id: str) -> Response:
 @router.patch("/examples/{id}", dependencies=access.TEACH)
 def move_example(collection: Collection, id: str, move: schemas.Move) -> schemas.Example:
     """A class that loses its last example is deleted."""
-    return collection.move_example(id, move.class_id)
+    return collection.move_example(id, move)
 
 
 @router.delete("/examples/{id}", dependencies=access.TEACH, status_code=204)
@@ -84,3 +87,8 @@ def delete_example(collection: Collection, id: str) -> None:
 async def report(parts: Server, collection: Collection) -> schemas.Report:
     """Accuracy by class, and the classes and examples that need attention."""
     return await parts.apart(collection.report)
+
+
+def _tagged(response: Response, found: schemas.Class) -> schemas.Class:
+    etags.tag(response, revisions.of_class(found))
+    return found

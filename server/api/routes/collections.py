@@ -3,14 +3,15 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.concurrency import iterate_in_threadpool, run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from newkind import limits, schemas
+from newkind.core import revisions
 from newkind.errors import Overloaded
 from newkind.schemas import CollectionName
-from newkind.server.api import access
+from newkind.server.api import access, etags
 from newkind.server.api.access import Caller, permit
 from newkind.server.api.context import Collection, Page, Server
 from newkind.server.api.uploads import RAW_BODY, spooled
@@ -38,24 +39,34 @@ def create_collection(parts: Server, key: Caller, wanted: schemas.NewCollection)
 
 
 @router.get("/collections/{name}")
-def get_collection(parts: Server, key: Caller, name: CollectionName) -> schemas.Collection:
+def get_collection(parts: Server, key: Caller, name: CollectionName, response: Response) -> schemas.Collection:
     permit(key, "classify", name)
-    return parts.service.collection(name).describe()
+    return _tagged(response, parts.service.collection(name).describe())
 
 
 @router.patch("/collections/{name}")
 def configure_collection(
-    parts: Server, key: Caller, name: CollectionName, changes: schemas.CollectionSettings
+    parts: Server,
+    key: Caller,
+    name: CollectionName,
+    changes: schemas.CollectionSettings,
+    expected: etags.IfMatch,
+    response: Response,
 ) -> schemas.Collection:
     """Changes the settings that the body names, and keeps the others."""
     permit(key, "admin", name)
-    return parts.service.collection(name).configure(changes)
+    return _tagged(response, parts.service.collection(name).configure(changes, expected))
 
 
 @router.delete("/collections/{name}", status_code=204)
-def delete_collection(parts: Server, key: Caller, name: CollectionName) -> None:
+def delete_collection(parts: Server, key: Caller, name: CollectionName, expected: etags.IfMatch) -> None:
     permit(key, "admin", name)
-    parts.service.delete_collection(name)
+    parts.service.delete_collection(name, expected)
+
+
+def _tagged(response: Response, found: schemas.Collection) -> schemas.Collection:
+    etags.tag(response, revisions.of_settings(found.settings))
+    return found
 
 
 async def _place_among_exports(parts: Server) -> AsyncIterator[None]:

@@ -21,6 +21,12 @@ def list_keys(parts: Server) -> schemas.Keys:
     return schemas.Keys(keys=parts.service.keys.listed())
 
 
+@router.get("/v1/keys/current")
+async def get_current_key(key: Caller) -> schemas.Key:
+    """What the caller may do. The id is empty for NEWKIND_ADMIN_KEY, and where no key is needed."""
+    return key
+
+
 @router.post("/v1/keys", dependencies=access.SERVER_ADMIN)
 def create_key(parts: Server, wanted: schemas.NewKey) -> schemas.CreatedKey:
     return parts.service.keys.create(wanted)

@@ -3,18 +3,20 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from fastapi import Query as Option
 from pydantic import TypeAdapter, ValidationError
 
 from newkind import schemas
 from newkind.core.classifying import Query
 from newkind.core.collection import LiveCollection
+from newkind.core.teaching import Existing
 from newkind.errors import InvalidInput, describe
 from newkind.labels import clean_label
 from newkind.server.api import access
 from newkind.server.api.context import Collection, Parts, Server, parts_of
 from newkind.server.api.forms import parsed
+from newkind.server.api.routes.classes import Jpeg
 from newkind.server.api.uploads import Upload, documented, received, spooled
 
 router = APIRouter(prefix="/v1", tags=["classify and teach"])
@@ -24,6 +26,7 @@ _MOVE_HELP = "true takes a photo out of any other class that holds it."
 BoxOption = Annotated[
     str | None, Option(description="left,top,right,bottom as fractions of the photo. May be repeated.")
 ]
+CreateOption = Annotated[bool, Option(description="false refuses with 404 if the collection does not exist.")]
 
 
 @router.post("/classify", dependencies=access.CLASSIFY, openapi_extra=documented(raw=True))
@@ -57,29 +60,58 @@ async def classify(
     "/classes",
     dependencies=access.TEACH,
     openapi_extra=documented(
-        required=("label",), label="The class's name.", metadata="A JSON object.", move=_MOVE_HELP
+        label="The class's name.",
+        class_id="In place of `label`: a class that must still exist.",
+        metadata="A JSON object.",
+        move=_MOVE_HELP,
     ),
 )
-async def teach(request: Request, parts: Server, collection: Collection) -> schemas.Taught:
+async def teach(request: Request, parts: Server, collection: Collection, create: CreateOption = True) -> schemas.Taught:
     """Creates the class or adds to it, all or nothing. A photo that the class holds already counts once."""
     parts.workers.require_room()
-    async with received(request, "label", "metadata", "move") as upload:
-        label, text = upload.text("label"), upload.text("metadata")
-        if label is None:
+    async with received(request, "label", "class_id", "metadata", "move") as upload:
+        label, class_id, text = upload.text("label"), upload.text("class_id"), upload.text("metadata")
+        if label is not None and class_id is not None:
+            raise InvalidInput("Give either `label` or `class_id`.")
+        if label is None and class_id is None:
             raise InvalidInput("The request has no `label`. Name the class, such as: -F 'label=oat milk'")
         try:
             metadata = _METADATA.validate_json(text) if text else None
         except ValidationError as error:
             raise InvalidInput(f"`metadata` must be a JSON object: {describe(error)}") from None
-        return await _teach(parts, collection, upload, clean_label(label), metadata)
+        return await _teach(
+            parts,
+            collection,
+            upload,
+            None if label is None else clean_label(label),
+            metadata,
+            Existing(not create, class_id),
+        )
 
 
 @router.post("/none-of-these", dependencies=access.TEACH, openapi_extra=documented(move=_MOVE_HELP))
-async def teach_none_of_these(request: Request, parts: Server, collection: Collection) -> schemas.Taught:
+async def teach_none_of_these(
+    request: Request, parts: Server, collection: Collection, create: CreateOption = True
+) -> schemas.Taught:
     """Teaches photos that belong to no class, so that their like is answered as unknown."""
     parts.workers.require_room()
     async with received(request, "move") as upload:
-        return await _teach(parts, collection, upload, None, None)
+        return await _teach(parts, collection, upload, None, None, Existing(not create))
+
+
+@router.post("/preview", dependencies=access.ANY_KEY, openapi_extra=documented(raw=True), response_class=Jpeg)
+async def preview(
+    request: Request,
+    parts: Server,
+    side: Annotated[int, Option(ge=16, le=2048, description="The most pixels across its short side.")] = 1024,
+) -> Response:
+    """One photo as the server sees it: upright, in sRGB and without transparency. Nothing is stored."""
+    parts.workers.require_room()
+    async with received(request, raw=True) as upload, parts.workers.turn(upload.load):
+        if upload.boxes != [[None]]:
+            raise InvalidInput("A preview is of one whole photo. Send one, with no box.")
+        (photo,) = await asyncio.to_thread(upload.photos)
+        return Jpeg(await parts.workers.call(parts.service.preview, photo, side))
 
 
 @router.post("/embed", dependencies=access.CLASSIFY, openapi_extra=documented(raw=True))
@@ -119,11 +151,17 @@ async def group(request: Request, parts: Server, collection: Collection) -> sche
 
 
 async def _teach(
-    parts: Parts, collection: LiveCollection, upload: Upload, label: str | None, metadata: schemas.Metadata | None
+    parts: Parts,
+    collection: LiveCollection,
+    upload: Upload,
+    label: str | None,
+    metadata: schemas.Metadata | None,
+    existing: Existing,
 ) -> schemas.Taught:
     try:
         move = TypeAdapter(bool).validate_python(upload.text("move") or False)
     except ValidationError:
         raise InvalidInput("`move` is true or false.") from None
     async with parts.workers.turn(upload.load):
-        return await parts.workers.call(collection.teach, label, await asyncio.to_thread(upload.photos), metadata, move)
+        photos = await asyncio.to_thread(upload.photos)
+        return await parts.workers.call(collection.teach, label, photos, metadata, move, existing)

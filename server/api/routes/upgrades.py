@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from newkind import schemas
+from newkind.model.extractor import stock
 from newkind.server.api import access
 from newkind.server.api.access import Caller
 from newkind.server.api.context import Collection, Server
@@ -16,7 +17,9 @@ router = APIRouter(prefix="/v1", tags=["extractors and upgrades"])
 
 @router.get("/extractors")
 def list_extractors(parts: Server, key: Caller) -> schemas.ExtractorList:
-    return schemas.ExtractorList(extractors=parts.service.list_extractors(key.collections))
+    listed = parts.service.list_extractors(key.collections)
+    held = {each.name for each in listed}
+    return schemas.ExtractorList(extractors=listed, stock=[name for name in stock.STOCK if name not in held])
 
 
 @router.post("/extractors", dependencies=access.SERVER_ADMIN, openapi_extra=RAW_BODY)

@@ -55,7 +55,7 @@ class LocalCuration:
 
     def move_example(self, example_id: str, class_id: str) -> Example:
         """Moves the example to another class. The id "none" stands for "none of these"."""
-        return self._collection.move_example(example_id, class_id)
+        return self._collection.move_example(example_id, schemas.checked(schemas.Move, class_id=class_id))
 
     def delete_example(self, example_id: str) -> None:
         """Restores the scores from before the example was taught."""
