@@ -55,7 +55,8 @@ class Administration:
         """Changes the given settings of this client's collection. `keep_photos=False` deletes its stored photos."""
         given = {"answer_rate": answer_rate, "keep_photos": keep_photos}
         given |= {"inbox": inbox, "inbox_size": inbox_size, "inbox_days": inbox_days}
-        body = {name: value for name, value in given.items() if value is not None}
+        changes = {name: value for name, value in given.items() if value is not None}
+        body = schemas.checked(CollectionSettings, **changes).model_dump(exclude_unset=True)
         return self._api.fetch(Collection, "PATCH", f"/v1/collections/{segment(self._api.collection)}", json=body)
 
     def delete_collection(self, name: str) -> None:

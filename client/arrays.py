@@ -18,7 +18,7 @@ _OVERSHOOT = 0.25
 def encode(photo: Any, name: str, *, bgr: bool = False) -> bytes:
     """A PIL image keeps its orientation and colour profile. `bgr` concerns arrays alone."""
     if isinstance(photo, Image.Image):
-        return _saved(photo, name)
+        return _saved(photo.convert("RGB") if photo.mode == "HSV" else photo, name)
     pixels = _channels_last(_as_array(photo, name), name)
     if pixels.ndim == 2:
         return _saved(Image.fromarray(_grey(pixels)), name)
@@ -34,7 +34,7 @@ def _as_array(photo: Any, name: str) -> Any:
         photo = (photo.float() if photo.is_floating_point() else photo).numpy()
     pixels = np.asarray(photo)
     if pixels.dtype.kind not in "buif":
-        raise InvalidInput(f"{name} is an array of {pixels.dtype}. Give one of numbers.")
+        raise InvalidInput(f"{name} is an array of {pixels.dtype}. Give one of numbers, or a table's column of paths.")
     return pixels.astype("uint8") * 255 if pixels.dtype.kind == "b" else pixels
 
 

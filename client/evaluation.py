@@ -148,7 +148,9 @@ class Evaluation(BaseModel):
         if self.precision is not None:
             lines.append(f"Precision: {self.precision:.1%} of the answers are right.")
         if rate := self.answer_rate_for_target:
-            lines.append(f"For a precision of {target}, set the answer rate to {rate.value:g}: {rate.effect()}.")
+            lines.append(f"The highest answer rate with a precision of {target} is {rate.value:g}: {rate.effect()}.")
+            if rate.value > self.answer_rate and not untaught.photos:
+                lines.append("Before raising it, add photos of things that were never taught: this set has none.")
         else:
             lines.append(f"No answer rate reaches a precision of {target}.")
             if sure := self.confidence_for_target:

@@ -10,17 +10,18 @@ from newkind.client.batching import OnProgress
 from newkind.client.evaluation import Evaluation
 from newkind.client.recognition import OnBad, Recognition
 from newkind.datasets import Annotation, LabelledSet, read
+from newkind.datasets.reading import DataFrameLike
 from newkind.errors import BadImage, Forbidden, InvalidInput, TooLarge
 from newkind.schemas import Collection, ListedClass, Result, Taught
 
-DatasetLike: TypeAlias = LabelledSet | str | os.PathLike[str]
+DatasetLike: TypeAlias = LabelledSet | str | os.PathLike[str] | DataFrameLike
 
 _SAMPLED = 16
 _SAME_PHOTO = 0.9999
 
 
 class LabelledSets(Recognition):
-    """A data set is a folder of classes, a set's folder, a labels file, or what `read_dataset` made of one."""
+    """A data set is a folder of classes, a set's folder, a labels file, a DataFrame, or what `read_dataset` gives."""
 
     @abstractmethod
     def classes(self) -> list[ListedClass]: ...

@@ -10,6 +10,7 @@ from typing import IO, Any, Protocol, TypeAlias
 
 from newkind import limits
 from newkind.boxes import Edges
+from newkind.client.values import is_missing
 from newkind.errors import BadImage, InvalidInput, TooLarge
 from newkind.folders import Scan
 
@@ -135,8 +136,8 @@ def _bytes(photo: Any, name: str, bgr: bool) -> bytes:
         except ModuleNotFoundError:
             raise InvalidInput("Sending an array needs Pillow: pip install pillow") from None
         return arrays.encode(photo, name, bgr=bgr)
-    if photo is None:
-        raise InvalidInput(f"{name} is None, which is what cv2.imread gives for a file that it cannot read.")
+    if is_missing(photo):
+        raise BadImage(f"{name} is {photo}: a gap in a table, or what cv2.imread gives for a file that it cannot read.")
     hint = " For several photos, call classify_many." if isinstance(photo, list | tuple) else ""
     raise InvalidInput(
         f"{name} is a {type(photo).__name__}. Give a path, bytes, a file, a PIL image or an array.{hint}"

@@ -4,9 +4,9 @@ import base64
 import io
 import mimetypes
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
-from importlib.util import find_spec
 from pathlib import Path
 
 import jinja2
@@ -48,13 +48,14 @@ def render(evaluation: Evaluation) -> str:
 
 
 def _thumbnails(photos: Sequence[Judged]) -> Iterator[Thumbnail | None]:
-    """The bare install cannot shrink a photo, so there the files go in whole, as long as there is room."""
+    """A file that cannot be shrunk, as none can in the bare install, goes in whole as long as there is room."""
     room = _WHOLE_FILES_BYTES
     for each in photos:
-        try:
-            made = _shrunk(Path(each.file), each.box) if find_spec("PIL") else _whole(Path(each.file), each.box, room)
-        except (OSError, ValueError):  # Moved since, or in a format that only the server reads.
-            made = None
+        photo, made = Path(each.file), None
+        with suppress(ImportError, OSError, ValueError):
+            made = _shrunk(photo, each.box)
+        with suppress(OSError):
+            made = made or _whole(photo, each.box, room)
         room -= len(made.data) if made else 0
         yield made
 
@@ -67,8 +68,13 @@ def _whole(photo: Path, box: Edges | None, room: int) -> Thumbnail | None:
 def _shrunk(photo: Path, box: Edges | None) -> Thumbnail:
     from PIL import Image, ImageOps
 
-    with Image.open(photo) as opened:
-        image = ImageOps.exif_transpose(opened)
+    if photo.suffix.lower() in (".heic", ".heif", ".hif"):
+        from pillow_heif import open_heif
+
+        image = open_heif(photo).to_pillow()
+    else:
+        with Image.open(photo) as opened:
+            image = ImageOps.exif_transpose(opened)
     if image.mode.startswith(("I", "F")):  # Converting deep grey would clip it to white.
         image = image.convert("F")
         low, high = image.getextrema()

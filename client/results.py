@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from newkind.boxes import Edges
+from newkind.boxes import EDGE_NAMES, Edges
 from newkind.client.sorting import copy_into
 from newkind.errors import InvalidInput, NewkindError
 from newkind.folders import folder_names
@@ -39,7 +39,7 @@ class ResultList(list[Result | NewkindError]):
         """
         boxed = any(subject.box for subject in self.subjects)
         ranks = max((len(result.candidates) for result in self if isinstance(result, Result)), default=1)
-        columns = ["file", "label", "confidence", "nearest", "error", "similarity", "reason", *(_EDGES * boxed)]
+        columns = ["file", "label", "confidence", "nearest", "error", "similarity", "reason", *(EDGE_NAMES * boxed)]
         columns += [f"{field}_{rank}" for rank in range(2, ranks + 1) for field in _CANDIDATE_FIELDS]
         return [dict.fromkeys(columns) | _row(*entry) for entry in zip(self.subjects, self, strict=True)]
 
@@ -61,12 +61,11 @@ class ResultList(list[Result | NewkindError]):
 
 
 _UNKNOWN = "unknown"
-_EDGES = ("left", "top", "right", "bottom")
 _CANDIDATE_FIELDS = ("nearest", "confidence", "similarity")
 
 
 def _row(subject: Subject, result: Result | NewkindError) -> dict[str, Any]:
-    row: dict[str, Any] = {"file": subject.file, **dict(zip(_EDGES, subject.box or (), strict=False))}
+    row: dict[str, Any] = {"file": subject.file, **dict(zip(EDGE_NAMES, subject.box or (), strict=False))}
     if isinstance(result, NewkindError):
         return row | {"error": result.message}
     for rank, candidate in enumerate(result.candidates, 1):

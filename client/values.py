@@ -17,6 +17,7 @@ BoxLike: TypeAlias = str | Iterable[SupportsFloat]
 BoxesLike: TypeAlias = BoxLike | Iterable[BoxLike | Iterable[BoxLike] | None]
 
 _METADATA: TypeAdapter[Metadata] = TypeAdapter(Metadata)
+_PANDAS_GAPS = ("NAType", "NaTType")
 
 
 def label(value: LabelLike) -> str:
@@ -40,7 +41,9 @@ def metadata(value: Mapping[Any, Any] | None) -> Metadata | None:
     if value is None:
         return None
     try:
-        return _METADATA.validate_json(pydantic_core.to_json(value, fallback=_json_value, inf_nan_mode="null"))
+        return _METADATA.validate_json(
+            pydantic_core.to_json(_without_gaps(value), fallback=_json_value, inf_nan_mode="null")
+        )
     except ValidationError as error:
         raise InvalidInput(f"The metadata must be a dict that JSON can hold: {describe(error)}") from None
     except pydantic_core.PydanticSerializationError as error:
@@ -48,6 +51,11 @@ def metadata(value: Mapping[Any, Any] | None) -> Metadata | None:
 
 
 def box(value: BoxLike) -> Edges:
+    """A list of one box, as a detector gives it, is that box."""
+    if not _is_box(given := _listed(value)):
+        if len(given) != 1:
+            raise InvalidInput(f"`box` takes one box, not {len(given)}. For several, give classify_many `boxes`.")
+        value = given[0]
     try:
         return edges(value)
     except ValueError as error:
@@ -68,8 +76,13 @@ def boxes(value: BoxesLike | None, photos: int) -> list[list[Edges | None]]:
     return [_regions(_listed(each)) for each in given]
 
 
+def is_missing(value: object) -> bool:
+    """None, or what stands in the gap of a pandas column."""
+    return value is None or (isinstance(value, float) and math.isnan(value)) or type(value).__name__ in _PANDAS_GAPS
+
+
 def _regions(given: Any) -> list[Edges | None]:
-    if given is None:
+    if is_missing(given) or (isinstance(given, list) and given and all(map(is_missing, given))):
         return [None]
     return [box(given)] if _is_box(given) else [box(each) for each in given]
 
@@ -79,7 +92,7 @@ def _is_box(given: Any) -> bool:
     if not isinstance(given, list):
         return True
     first = _plain(given[0]) if given else None
-    return first is not None and not _is_collection(first) and "," not in str(first)
+    return not is_missing(first) and not _is_collection(first) and "," not in str(first)
 
 
 def _listed(value: Any) -> Any:
@@ -95,8 +108,16 @@ def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+def _without_gaps(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _without_gaps(each) for key, each in value.items()}
+    return None if is_missing(value) else value
+
+
 def _json_value(value: Any) -> Any:
+    if is_missing(value):
+        return None
     for method in ("to_dict", "tolist"):
         if hasattr(value, method):
-            return getattr(value, method)()
+            return _without_gaps(getattr(value, method)())
     raise TypeError(f"it holds a {type(value).__name__}")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from newkind.datasets.collecting import Reading, Unrecognised
-from newkind.datasets.masks import without_masks
+from newkind.datasets.masks import folder_of_masks, without_masks
 from newkind.datasets.splits import SplitName, split_mentioned, split_named
 from newkind.folders import Scan
 
@@ -79,6 +79,8 @@ def _read(reading: Reading, folder: Path, split: SplitName | None) -> None:
         _descend(reading, folder / lone, split)
     elif all(map(is_part_of_a_set, filled)):
         raise Unrecognised(f"{folder} has photos in {', '.join(filled)}, which is no class's name ({_FORCE}).")
+    elif masks := folder_of_masks(filled):
+        raise Unrecognised(f"{folder / masks} seems to hold masks of the other photos. Move it away, or {_FORCE}.")
     elif lone and branches and split is None:
         raise Unrecognised(
             f"The classes could be {lone} or its subfolders. For those, give {folder / lone}; "

@@ -33,6 +33,8 @@ class Reading:
     layout: LayoutName
     source: Path
     detail: str = ""
+    guessed: bool = False
+    """Whether its labels are taken for labels only because there is nothing else."""
     annotations: list[Annotation] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """These stop the work, unless the user says to go on without them."""

@@ -8,6 +8,7 @@ from newkind.datasets.collecting import Unrecognised
 
 _FILE = re.compile(r"((image|img|photo|picture)s?)?(file)?(path|name|id|url)?")
 _LABEL = re.compile(r"(label|class|category|choice|species|target|tag)(s|es)?(name|id)?")
+_ONE = ("1", "1.0")
 _SPLIT = ("split", "set", "subset")
 _CORNERS = (("xmin", "ymin", "xmax", "ymax"), ("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"))
 _SIZES = (("width", "height"), ("imagewidth", "imageheight"))
@@ -17,13 +18,20 @@ _OTHER_BOXES = re.compile(r"(b|bounding)?box(es)?[xywh]?|[xy](center|centre|min|
 @dataclass(frozen=True)
 class Columns:
     file: int
-    label: int
+    labels: list[int]
+    """One that holds labels, or several that are headed by labels and hold 0 or 1."""
     split: int | None
     box: list[int]
     size: list[int]
 
     @classmethod
-    def of(cls, header: Sequence[str], label_column: str | None, photos_in: Callable[[int], int]) -> "Columns":
+    def of(
+        cls,
+        header: Sequence[str],
+        rows: Sequence[Sequence[str]],
+        label_column: str | None,
+        photos_in: Callable[[int], int],
+    ) -> "Columns":
         """`photos_in` says how well a column's cells name photos, which counts for more than its heading does."""
         keys = [key(heading) for heading in header]
         split = next((place for place, each in enumerate(keys) if each in _SPLIT), None)
@@ -40,10 +48,17 @@ class Columns:
             named = [place for place in others if _LABEL.fullmatch(keys[place])]
             plain = [place for place in named if keys[place] == "label"]
             choices = [plain, [place for place in named if not keys[place].endswith("id")], named, others]
-        if len(found := next(filter(None, choices), [])) != 1:
+        found = next(filter(None, choices), [])
+        one_hot = found == others and all(cells[place] in ("", "0", "0.0", *_ONE) for cells in rows for place in found)
+        if not found or (len(found) > 1 and not one_hot):
             listed = ", ".join(heading for heading in header if heading)
             raise Unrecognised(f"It is not clear which column has the labels: {listed}. Name it with --label-column.")
-        return cls(file, found[0], split, box, size)
+        return cls(file, found, split, box, size)
+
+    def labels_in(self, header: Sequence[str], cells: Sequence[str]) -> list[str]:
+        if len(self.labels) == 1:
+            return [cells[place] for place in self.labels if cells[place]]
+        return [header[place] for place in self.labels if cells[place] in _ONE]
 
 
 def key(heading: str) -> str:

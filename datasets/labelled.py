@@ -1,10 +1,11 @@
 """A set of labelled photos, whichever layout it came in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from newkind.boxes import Edges
+from newkind.boxes import EDGE_NAMES, Edges
 from newkind.datasets.splits import SplitName, split_named
 from newkind.errors import InvalidInput
 
@@ -28,7 +29,7 @@ class LabelledSet:
     annotations: list[Annotation]
     """Each photo's are together. Labels are clean, and those of one class are spelt alike."""
     origin: str
-    """What was recognised, such as "COCO in train.json"."""
+    """What was recognised and how much it held, such as "COCO in train.json: 9 photos, 2 classes"."""
     notes: list[str] = field(default_factory=list)
     """What was left out or assumed, in sentences."""
     empty: list[Path] = field(default_factory=list)
@@ -48,8 +49,7 @@ class LabelledSet:
         kept = [each for each in self.annotations if (each.split or "train") == wanted]
         if not kept:
             raise InvalidInput(f"The set has no split {split!r}. Choose from: {', '.join([*self.splits, 'all'])}.")
-        left = len({each.photo for each in self.annotations}) - len({each.photo for each in kept})
-        note = [f"Using the split {wanted}, and not the {left:,} photos of the others."] if left else []
+        note = [f"Using only the split {wanted}: {amounts(kept)}."] if len(kept) < len(self.annotations) else []
         return replace(self, annotations=kept, notes=[*self.notes, *note])
 
     def to_teach(self, split: str | None = None) -> "LabelledSet":
@@ -75,21 +75,24 @@ class LabelledSet:
         return found
 
     def rows(self) -> list[dict[str, Any]]:
-        """A flat table, for `pandas.DataFrame`: file, label, box and split."""
+        """A flat table, for `pandas.DataFrame`: file, label, split, and the box's left, top, right and bottom."""
         return [
-            {"file": str(each.photo), "label": each.label, "box": each.box, "split": each.split}
+            {"file": str(each.photo), "label": each.label, "split": each.split}
+            | dict(zip(EDGE_NAMES, each.box or [None] * 4, strict=True))
             for each in self.annotations
         ]
 
-    def __repr__(self) -> str:
-        return self.summary()
-
     def summary(self) -> str:
-        """What was recognised and how much, then the notes, a line each."""
-        counts = (
-            (len(self.by_photo()), "photo", "photos"),
-            (sum(each.box is not None for each in self.annotations), "box", "boxes"),
-            (len(self.by_label()), "class", "classes"),
-        )
-        amounts = [f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count]
-        return "\n".join([f"Read {self.origin}: {', '.join(amounts)}.", *self.notes])
+        """What was recognised, then the notes, a line each."""
+        return "\n".join([f"Read {self.origin}.", *self.notes])
+
+    __repr__ = summary
+
+
+def amounts(annotations: Sequence[Annotation]) -> str:
+    counts = (
+        (len({each.photo for each in annotations}), "photo", "photos"),
+        (sum(each.box is not None for each in annotations), "box", "boxes"),
+        (len({each.label for each in annotations}), "class", "classes"),
+    )
+    return ", ".join(f"{count:,} {one if count == 1 else many}" for count, one, many in counts if count)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import imagesize
@@ -30,6 +30,15 @@ def without_masks(photos: Sequence[Path], folder: Path) -> list[Path]:
         return photo.suffix.lower() == ".png" and any(_is_twin(photo, other) for other in plain[photo.stem])
 
     return [photo for photo in photos if not is_mask(photo)]
+
+
+def folder_of_masks(classes: Mapping[str, Sequence[Path]]) -> str | None:
+    """The folder, if any, that is called like masks and whose files are all called like the other folders' photos."""
+    for name in filter(_FOLDER.fullmatch, classes):
+        others = {photo.stem for other, photos in classes.items() if other != name for photo in photos}
+        if classes[name] and all(_MARK.sub("", photo.stem) in others for photo in classes[name]):
+            return name
+    return None
 
 
 def _is_twin(png: Path, other: Path) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from newkind.datasets.collecting import Reading
-from newkind.datasets.labelled import Annotation, LabelledSet
+from newkind.datasets.labelled import Annotation, LabelledSet, amounts
 from newkind.datasets.locating import Tree
 from newkind.datasets.splits import SplitName, split_named
 from newkind.errors import InvalidInput
@@ -57,11 +57,12 @@ def merged(
     if not chosen:
         raise InvalidInput(f"No photo has a label by {origin}.")
     spellings: dict[str, str] = {}
+    splits = _splits_by_folder((each for _, members in chosen.values() for each in members), tree)
     annotations = [
         replace(
             each,
             label=spellings.setdefault(label_key(each.label), each.label),
-            split=each.split or _split_by_place(each, tree) or listed.get(photo.stem),
+            split=each.split or splits[photo.parent] or listed.get(photo.stem),
         )
         for photo, (_, members) in chosen.items()
         for each in members
@@ -76,7 +77,7 @@ def merged(
         *notes,
         *(f"Skipped {reason} ({len(places):,}): {_some(places)}" for reason, places in left_out.items() if places),
     ]
-    return LabelledSet(annotations, origin, notes, empty)
+    return LabelledSet(annotations, f"{origin}: {amounts(annotations)}", notes, empty)
 
 
 def _by_photo(reading: Reading) -> dict[Path, list[Annotation]]:
@@ -94,11 +95,16 @@ def _by_photo(reading: Reading) -> dict[Path, list[Annotation]]:
     return kept
 
 
-def _split_by_place(annotation: Annotation, tree: Tree) -> SplitName | None:
+def _splits_by_folder(annotations: Iterable[Annotation], tree: Tree) -> dict[Path, SplitName | None]:
     """A class may be called "train" or "test", and then neither its folder nor those inside it are splits."""
-    folders = tree.folders_of(annotation.photo)
-    own = [place for place, name in enumerate(folders) if name.casefold() == annotation.label.casefold()]
-    return next(filter(None, map(split_named, folders[: own[-1] if own else None])), None)
+    by_folder, splits = defaultdict(list), {}
+    for each in annotations:
+        by_folder[each.photo.parent].append(each)
+    for folder, members in by_folder.items():
+        names, labels = tree.folders_of(members[0].photo), {each.label.casefold() for each in members}
+        own = [place for place, name in enumerate(names) if {name.casefold()} == labels]
+        splits[folder] = next(filter(None, map(split_named, names[: own[-1] if own else None])), None)
+    return splits
 
 
 def _labels(annotations: Iterable[Annotation]) -> set[str]:

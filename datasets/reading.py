@@ -2,10 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import get_args
+from typing import Any, Protocol, get_args, runtime_checkable
 
 from newkind.datasets import class_folders, coco, label_studio, tables, voc, yolo
-from newkind.datasets.collecting import Reading, Unrecognised, json_of
+from newkind.datasets.collecting import Reading, Unrecognised, json_of, text_of
 from newkind.datasets.labelled import LabelledSet, LayoutName
 from newkind.datasets.locating import Tree, is_photo_name
 from newkind.datasets.merging import merged
@@ -13,28 +13,36 @@ from newkind.datasets.splits import listed_splits
 from newkind.errors import InvalidInput
 
 _TABLES = (".csv", ".tsv")
+_YAML = (".yaml", ".yml")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
-LABELS_SUFFIXES = (*_TABLES, ".json", ".xml", ".yaml", ".yml", *_WORKBOOKS)
+LABELS_SUFFIXES = (*_TABLES, ".json", ".xml", *_YAML, *_WORKBOOKS)
 _DEEPEST = 3
 """Labels files are looked for this many folders below the one that was given."""
 _LAYOUTS = "class folders, a CSV of file and label, COCO, YOLO, Pascal VOC or Label Studio's JSON"
 
 
+@runtime_checkable
+class DataFrameLike(Protocol):
+    def convert_dtypes(self) -> Any: ...
+
+
 def read(
-    path: str | os.PathLike[str],
+    source: str | os.PathLike[str] | DataFrameLike,
     *,
     layout: LayoutName | None = None,
     photos: str | os.PathLike[str] | None = None,
     label_column: str | None = None,
     skip_bad: bool = False,
 ) -> LabelledSet:
-    """Reads a folder of classes, a data set's folder or a labels file. What is unclear raises InvalidInput.
+    """Reads a folder of classes, a data set's folder, a labels file or a pandas table. It refuses what is unclear.
 
     `layout` chooses where a folder holds several kinds of labels that disagree. `photos` is their folder, if they are
     not near the labels. `label_column` chooses in a CSV. `skip_bad` goes on without labels that are malformed or
     whose photo is missing. No photo is decoded.
     """
-    path = Path(os.path.normpath(path))
+    if not isinstance(source, str | os.PathLike | DataFrameLike):
+        raise InvalidInput(f"A data set is a path or a pandas table, not a {type(source).__name__}.")
+    path = Path("." if isinstance(source, DataFrameLike) else os.path.normpath(source))
     if layout not in (None, *get_args(LayoutName)):
         raise InvalidInput(f"The layout is one of {', '.join(get_args(LayoutName))}, not {layout!r}.")
     if not path.exists():
@@ -43,8 +51,12 @@ def read(
         raise InvalidInput(f"{photos} is not a folder of photos.")
     try:
         tree = Tree(Path(os.path.normpath(photos)) if photos else _photo_root(path))
-        if path.is_file():
-            readings, notes = [_read_file(path, tree, label_column)], list[str]()
+        notes: list[str] = []
+        if isinstance(source, DataFrameLike):
+            text = source.convert_dtypes().to_csv()  # In a column with gaps, the label 3 would be written as 3.0.
+            readings = [tables.read(Path("the table"), text, tree, label_column)]
+        elif path.is_file():
+            readings = [_read_file(path, tree, label_column)]
         else:
             readings, notes = _read_folder(path, tree, layout, label_column)
         listed = any(reading.layout in ("voc", "yolo") for reading in readings)
@@ -57,6 +69,8 @@ def read(
 
 def _photo_root(path: Path) -> Path:
     """Labels that have a folder of their own lie next to their photos' folder."""
+    if path.suffix.lower() in _YAML and path.is_file() and (root := yolo.root_named_in(path)):
+        return root
     folder = path if path.is_dir() else path.parent
     if folder.absolute().name.casefold() in ("annotations", "labels"):
         return Path(os.path.normpath(folder / ".."))
@@ -77,10 +91,10 @@ def _read_file(file: Path, tree: Tree, label_column: str | None) -> Reading:
             reading = label_studio.read(file, content, tree)
     elif suffix == ".xml":
         reading = voc.read(file, [file], tree)
-    elif suffix in (".yaml", ".yml"):
+    elif suffix in _YAML:
         reading = yolo.read(file, tree)
     elif suffix in (*_TABLES, ".txt"):
-        reading = tables.read(file, tree, label_column)
+        reading = tables.read(file, text_of(file), tree, label_column)
     if reading is None:
         raise Unrecognised(f"{file} holds no labels that newkind reads, which are {_LAYOUTS}.")
     return reading
@@ -100,7 +114,7 @@ def _read_folder(
     unread = []
     for file in own.files(".json", *_TABLES, *_WORKBOOKS):
         of_one_photo = file.with_suffix("") in sidecars or file.with_suffix("").with_suffix("") in sidecars
-        if len(own.folders_of(file)) <= _DEEPEST and not of_one_photo:
+        if len(own.folders_of(file)) <= _DEEPEST and not of_one_photo and not _is_placeholder(file):
             try:
                 found.append(_read_file(file, tree, label_column))
             except Unrecognised as error:
@@ -118,7 +132,7 @@ def _read_folder(
                     f"The folders in {folder} have their photos further down, so they may not be the classes "
                     "(add --layout folders if they are, or --layout innermost)."
                 )
-            if not readings or (len(names) > 1 and not any(map(class_folders.is_part_of_a_set, names))):
+            if not readings or _could_be_meant(classes, readings):
                 readings.append(classes)
         except Unrecognised as error:
             if not readings and not fruitless:
@@ -126,3 +140,19 @@ def _read_folder(
     if not readings and not fruitless:
         raise Unrecognised(" ".join([f"{folder} holds no labels in the layout {layout}.", *unread[:3]]))
     return (readings, [f"Not used: {why}" for why in unread[:3]]) if readings else (fruitless, [])
+
+
+def _could_be_meant(folders: Reading, readings: list[Reading]) -> bool:
+    """Whether subfolders could be the classes, though there are labels too, and not days, cameras or batches."""
+    folder_of = {each.photo: each.label.casefold() for each in folders.annotations}
+    names = set(folder_of.values())
+    if len(names) < 2 or any(map(class_folders.is_part_of_a_set, names)):
+        return False
+    pairs = {(folder_of.get(each.photo), each.label.casefold()) for one in readings for each in one.annotations}
+    one_label_a_folder = len(pairs) == len({folder for folder, _ in pairs})
+    return one_label_a_folder or any(one.guessed for one in readings) or any(label in names for _, label in pairs)
+
+
+def _is_placeholder(file: Path) -> bool:
+    """A competition's sample_submission.csv gives every test photo a made-up label."""
+    return "submission" in file.stem.casefold()

@@ -17,8 +17,8 @@ _OTHER_TASKS = frozenset({"Action", "Layout", "Segmentation"})
 
 
 def split_named(name: str) -> SplitName | None:
-    """The split that the name is, as `Train` or `val2017` are."""
-    return _WORDS.get(name.strip().casefold().rstrip("0123456789"))
+    """The split that the name is, as `Train`, `val2017` and `test_images` are."""
+    return _WORDS.get(re.sub(r"[_ -]?(images|imgs|photos|data|set)?\d*$", "", name.strip().casefold()))
 
 
 def split_mentioned(*names: str) -> SplitName | None:

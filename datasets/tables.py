@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from newkind.boxes import edges
-from newkind.datasets.collecting import Reading, Unrecognised, from_pixels, text_of
+from newkind.datasets.collecting import Reading, Unrecognised, from_pixels
 from newkind.datasets.columns import Columns, is_file_heading, is_label_heading
 from newkind.datasets.locating import Tree, is_photo_name
 from newkind.datasets.splits import split_mentioned
@@ -19,12 +19,13 @@ from newkind.errors import InvalidInput
 Line = tuple[int, list[str]]
 
 _DELIMITERS = ",;\t|"
+_GAPS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
+"""What R, spreadsheets, NumPy and databases write for nothing."""
 _TOP_LINES = 30
 """The header may come after this many lines of titles and remarks."""
 
 
-def read(file: Path, tree: Tree, label_column: str | None = None) -> Reading:
-    text = text_of(file)
+def read(file: Path, text: str, tree: Tree, label_column: str | None) -> Reading:
 
     def photos_in(column: int) -> int:
         cells, found = {cells[column] for _, cells in rows[:_TOP_LINES]}, 0
@@ -35,20 +36,22 @@ def read(file: Path, tree: Tree, label_column: str | None = None) -> Reading:
 
     try:
         header, rows = _table(text)
-        columns = Columns.of(header, label_column, photos_in)
+        columns = Columns.of(header, [cells for _, cells in rows], label_column, photos_in)
     except (Unrecognised, csv.Error) as error:
         raise Unrecognised(f"{file} cannot be read as a table of labels. {str(error).rstrip('.')}.") from None
-    reading = Reading("csv", file, f"columns {header[columns.file]} and {header[columns.label]}")
+    labels_are = header[columns.labels[0]] if len(columns.labels) == 1 else "one for each class"
+    guessed = label_column is None and not is_label_heading(labels_are)
+    reading = Reading("csv", file, f"columns {header[columns.file]} and {labels_are}", guessed)
     in_pixels = any(_is_large(cells[place]) for _, cells in rows for place in columns.box)
     for number, cells in rows:
         with reading.at(f"{file}, line {number}"):
-            name, label = cells[columns.file], cells[columns.label]
+            name, labels = cells[columns.file], columns.labels_in(header, cells)
             if len(cells) > len(header):
                 raise InvalidInput("It has more cells than the header. Put quotes around a cell that holds a comma.")
-            if not label:
-                reading.passed_over["rows with no label"].append(f"line {number} of {file.name}")
+            if not labels or labels[0] in _GAPS:
+                reading.passed_over["rows with no label, or NA"].append(f"line {number} of {file.name}")
                 continue
-            if not name or label.startswith(("[{", '{"')):
+            if not name or labels[0].startswith(("[{", '{"')):
                 raise InvalidInput("Its label is JSON. Export as JSON, not CSV." if name else "It names no photo.")
             photo, box = tree.locate(name, file), None
             if any(cells[place] for place in columns.box):
@@ -56,7 +59,8 @@ def read(file: Path, tree: Tree, label_column: str | None = None) -> Reading:
                 width, height = [_side(cells[place]) for place in columns.size] or (0, 0)
                 box = from_pixels(given, photo, width, height) if in_pixels else edges(given)
             split = split_mentioned(file.stem, "" if columns.split is None else cells[columns.split])
-            reading.add(photo, label, box, split)
+            for label in labels:
+                reading.add(photo, label, box, split)
     return reading
 
 

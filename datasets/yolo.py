@@ -1,19 +1,23 @@
 """YOLO: a text file for each photo, whose lines are a class's number and a box or a polygon in fractions."""
 
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from newkind.boxes import Edges
 from newkind.datasets.collecting import Reading, around, text_of
 from newkind.datasets.locating import Tree
+from newkind.datasets.splits import SplitName
 from newkind.errors import InvalidInput
 
 _LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+\d.e]+){4,}\s*", re.IGNORECASE)
 _NAME_LISTS = ("classes.txt", "*.names", "_darknet.labels")
+_SPLIT_KEYS: dict[str, SplitName] = {"train": "train", "val": "valid", "test": "test"}
 _LEVELS_ABOVE = 2
 """The names may lie this far above the folder that was given, as data.yaml does for images/train."""
 
@@ -23,6 +27,19 @@ class _ClassNames:
     file: Path
     names: dict[int, str]
     keypoints: bool = False
+    root: Path | None = None
+    splits: dict[Path, SplitName] = field(default_factory=dict)
+    """By resolved folder."""
+
+    def split_of(self, photo: Path) -> SplitName | None:
+        return next(
+            (split for folder, split in self.splits.items() if photo.parent.resolve().is_relative_to(folder)), None
+        )
+
+
+def root_named_in(file: Path) -> Path | None:
+    """The set's folder, if this YAML file's `path` names one that is there."""
+    return names.root if (names := _from_yaml(file)) else None
 
 
 def read(source: Path, tree: Tree) -> Reading | None:
@@ -38,15 +55,17 @@ def read(source: Path, tree: Tree) -> Reading | None:
         folders = file.absolute().parents[: len(tree.folders_of(photo)) + 1 + _LEVELS_ABOVE]
         names = given or next(filter(None, map(names_in, folders)), None)
         sources.add(names.file.name if names else "no file, so numbers are the labels")
+        reading.guessed |= names is None
         with reading.at(file):
             lines = [
                 (number, line.split()) for number, line in enumerate(text_of(file).splitlines(), 1) if line.strip()
             ]
+            split = names.split_of(photo) if names else None
             if not lines:
                 reading.passed_over["photos with no label"].append(str(photo))
             for number, words in lines:
                 with reading.at(f"{file}, line {number}"):
-                    reading.add(photo, *_thing(words, names))
+                    reading.add(photo, *_thing(words, names), split)
     reading.detail = f"class names from {', '.join(sorted(sources))}"
     return reading
 
@@ -96,6 +115,18 @@ def _from_yaml(file: Path) -> _ClassNames | None:
         if not isinstance(content, dict) or not isinstance(names := content.get("names"), list | dict):
             return None
         numbered = names.items() if isinstance(names, dict) else enumerate(names)
-        return _ClassNames(file, {int(index): str(name) for index, name in numbered}, "kpt_shape" in content)
+        by_number = {int(index): str(name) for index, name in numbered}
+        root = Path(os.path.normpath(file.parent / str(content.get("path", ""))))
+        root = root if root.is_dir() else file.parent
+        return _ClassNames(file, by_number, "kpt_shape" in content, root, _split_folders(content, root))
     except (yaml.YAMLError, ValueError) as error:
         raise InvalidInput(f"The class names in {file} cannot be read: {' '.join(str(error).split())}") from None
+
+
+def _split_folders(content: dict[str, Any], root: Path) -> dict[Path, SplitName]:
+    """A folder that is listed for training too is for training."""
+    folders: dict[Path, SplitName] = {}
+    for key, split in _SPLIT_KEYS.items():
+        for entry in filter(None, listed if isinstance(listed := content.get(key), list) else [listed]):
+            folders.setdefault((root / str(entry)).resolve(), split)
+    return folders

@@ -223,7 +223,8 @@ def damage() -> Iterator[None]:
     except Exception as error:
         why = describe(error) if isinstance(error, ValidationError) else str(error)
         raise BadArchive(
-            f"The archive is damaged, cut off or not a newkind export ({why.rstrip('.')}). Export or copy it again."
+            f"The archive is damaged, cut off or not a newkind export ({why.rstrip('.')}). Export or copy it again. "
+            "A labels file or a folder of photos goes to `newkind teach PATH`, or in Python to `teach_dataset`."
         ) from None
 
 

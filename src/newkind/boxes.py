@@ -5,6 +5,7 @@ import reprlib
 from typing import Any
 
 Edges = tuple[float, float, float, float]
+EDGE_NAMES = ("left", "top", "right", "bottom")
 
 _OVERHANG = 0.05
 """How far a box may reach past the frame, as detectors' boxes do, and be clipped to it."""

@@ -112,3 +112,15 @@ def test_a_mistake_is_one_line_and_a_failing_status(arguments, advice, tmp_path)
     done = newkind(*arguments, "--url", f"http://127.0.0.1:{free_port()}", cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert advice in done.stderr
+
+
+def test_importing_labels_points_to_teach(run, client, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("file,label")
+    for attempt in (lambda: run("import", labels), lambda: run("import", tmp_path), lambda: client.import_(labels)):
+        with pytest.raises(InvalidInput, match="newkind teach"):
+            attempt()
+
+
+def test_a_mistyped_collection_is_pointed_out_where_it_would_only_look_empty(run, taught, collection):
+    done = run("classes", "--json", "--collection", f"{collection}x")
+    assert (json.loads(done.stdout), collection in done.stderr.partition("exist:")[2]) == ([], True)

@@ -115,6 +115,8 @@ def test_metadata_takes_numpys_and_pandass_values():
     given = {"n": np.int64(2), "ok": np.True_, "size": np.float32([0.5, 1]), "gap": np.nan, np.int64(7): "x"}
     assert values.metadata(given) == {"n": 2, "ok": True, "size": [0.5, 1], "gap": None, "7": "x"}
     assert values.metadata(pd.Series({"day": datetime.date(2024, 1, 2)})) == {"day": "2024-01-02"}
+    gaps = {"a": pd.NA, "b": pd.NaT, "c": [pd.NA]}
+    assert values.metadata(gaps) == values.metadata(pd.Series(gaps)) == {"a": None, "b": None, "c": [None]}
     for bad, advice in (({"a": object()}, "holds a object"), ([1], "dict")):
         with pytest.raises(InvalidInput, match=advice):
             values.metadata(bad)
@@ -132,6 +134,8 @@ def test_metadata_takes_numpys_and_pandass_values():
         ([None, [A, np.array(B)], "0,0,0.5,1", []], 4, [[None], [A, B], [A], []]),
         ([[A, B]], 1, [[A, B]]),
         (np.zeros((0, 4)), 1, [[]]),
+        (pd.Series([np.nan, A]), 2, [[None], [A]]),
+        (pd.DataFrame([[np.nan] * 4, A]), 2, [[None], [A]]),
     ],
 )
 def test_boxes_are_paired_with_photos(boxes, photos, expected):
@@ -139,7 +143,7 @@ def test_boxes_are_paired_with_photos(boxes, photos, expected):
 
 
 def test_a_box_a_hair_outside_is_clipped():
-    assert repr(values.box(np.array([-0.002, -0.0, 0.5, 1.003]))) == repr(A)
+    assert repr(values.box(np.array([-0.002, -0.0, 0.5, 1.003]))) == repr(values.box(np.array([A]))) == repr(A)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +154,7 @@ def test_a_box_a_hair_outside_is_clipped():
         ((0.5, 0.5, 0.2, 0.2), "width and a height"),
         ((0, 0, 1), r"\(0, 0, 1\) is not a box"),
         ("0,0,nan,1", "not a box"),
+        ([A, B], "`boxes`"),
     ],
 )
 def test_a_refused_box_is_shown_with_its_fault(box, advice):

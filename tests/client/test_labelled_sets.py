@@ -21,7 +21,7 @@ def pets(saved):
 
 
 def test_a_set_with_splits_teaches_its_training_split_and_says_so(run, client, pets):
-    assert "Using the split train" in run("teach", "pets").stderr
+    assert "Using only the split train" in run("teach", "pets").stderr
     assert counts(client) == {"cat": 2, "dog": 2}
     run("teach", "pets", "--split", "valid")
     assert [each.added for each in client.teach_dataset("pets", split="all")] == [1, 1]

@@ -17,10 +17,10 @@ def files_in(folder):
 
 
 def test_results_make_a_flat_table(client, taught, saved):
-    paths = pd.Series([saved("a.png", 1, 9), "absent.png", saved("b.png", 2, 9)], index=[5, 3, 1])
+    paths = pd.Series([saved("a.png", 1, 9), None, saved("b.png", 2, 9)], index=[5, 3, 1])
     results = client.classify_many(paths, top_k=2)
     table = pd.DataFrame(results.rows())
-    assert table.file.tolist() == paths.tolist()
+    assert table.file.tolist() == ["a.png", "photo 2", "b.png"]
     assert table.label.fillna("").tolist() == ["kind 1", "", "kind 2"]
     assert table.error.notna().tolist() == [False, True, False]
     assert table.similarity_2[0] == results[0].candidates[1].similarity

@@ -124,3 +124,10 @@ def test_a_bad_label_stops_the_work_unless_it_is_to_be_skipped(format_, file, te
 def test_other_json_is_refused_with_the_cause(text, fault, tmp_path):
     with pytest.raises(InvalidInput, match=fault):
         read(write(tmp_path, "a.jpg", **{"labels.json": text}) / "labels.json")
+
+
+def test_yolos_yaml_says_where_the_set_and_its_splits_are(tmp_path):
+    settings = "path: ../set\ntrain: [images/may]\nval: images/june\nnames: [leek, crème]"
+    texts = {"set/labels/may/a.txt": yolo("a.jpg"), "set/labels/june/b.txt": yolo("b.jpg"), "cfg/my.yaml": settings}
+    write(tmp_path, "set/images/may/a.jpg", "set/images/june/b.jpg", **texts)
+    assert [split for *_, split in labels_in(tmp_path / "cfg/my.yaml")] == ["train", "train", "valid"]

@@ -41,6 +41,7 @@ def test_the_layouts_that_people_have_are_recognised(photos, expected, tmp_path)
     [
         ("1.jpg 2.jpg", "no subfolder with photos"),
         ("images/1.jpg masks/1.png", "no class's name"),
+        ("cat/1.jpg dog/2.jpg masks/1.png masks/2_mask.png", "masks of the other photos"),
         ("train/1.jpg test/2.jpg", "no class's name"),
         ("pets/cat/1.jpg pets/dog/2.jpg", "could be pets or its subfolders"),
         ("good/1.jpg test/good/2.jpg test/bad/3.jpg", "both a split"),
@@ -68,6 +69,6 @@ def test_teaching_takes_the_training_split_and_testing_another(tmp_path):
     found = read(write(tmp_path, "train/cat/1.jpg", "val/cat/2.jpg", "test/cat/3.jpg"))
     parts = [found.to_teach(), found.to_test(), found.to_test("validation"), found.to_teach("all").part("valid")]
     assert [[each.photo.name for each in part.annotations] for part in parts] == [[f"{n}.jpg"] for n in (1, 3, 2, 2)]
-    assert "not the 2 photos of the others" in found.to_teach().summary()
+    assert "only the split train: 1 photo, 1 class" in found.to_teach().summary()
     with pytest.raises(InvalidInput, match="train, valid, test, all"):
         found.part("tset")

@@ -1,7 +1,10 @@
 """A CSV of file and label."""
 
 import io
+from contextlib import nullcontext
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +13,7 @@ from newkind import InvalidInput
 from newkind.datasets import read
 from newkind.datasets.spreadsheets import write_csv
 from newkind.labels import clean_label
-from tests.datasets.sets import labels_in, write
+from tests.datasets.sets import EXPECTED, boxes_in, coco, labels_in, write
 
 SAVED = {
     "plain": 'file,label\nimg/a.jpg,"milk, 3%"\nimg/é b.jpg,007\n',
@@ -18,9 +21,10 @@ SAVED = {
     "under a title": 'Shop photos\n\nimage\tlabel\na.jpg\t milk,\xa03% \ne\u0301 b.jpg\t="007"',
     "by pandas": ',label_id,label,path\n0,1,"milk, 3%",/home/ann/img/a.jpg\n1,2,007,C:\\img\\é b.JPG\n',
     "with ids": 'id,breed\na,"milk, 3%"\né b,007\n',
+    "one-hot": 'filename, "milk, 3%", 007\na.jpg, 1, 0\né b.jpg, 0, 1\n',
     "as x and y": 'x,y\na.jpg,"milk, 3%"\né b.jpg,007\n',
     "with no header": 'a.jpg,"milk, 3%"\ré b.jpg,007\r',
-    "with repeats and gaps": 'file,label\na.jpg,"milk, 3%"\nfile,label\na.jpg,"Milk, 3%"\né b.jpg,007\nc.jpg,\n',
+    "with gaps": 'file,label\na.jpg,"milk, 3%"\nfile,label\na.jpg,"Milk, 3%"\né b.jpg,007\nc.jpg,\nd.jpg,NA',
 }
 
 
@@ -63,9 +67,9 @@ def test_another_encoding_or_a_workbook_is_refused_with_how_to_save_it(saved):
 
 
 def test_splits_come_from_a_column_or_a_folder_that_is_not_the_class(tmp_path):
-    table = "file,label,split\n1.jpg,cat,val\ntest/2.jpg,cat,\ntest/3.jpg,test,\n"
-    write(tmp_path, "1.jpg", "test/2.jpg", "test/3.jpg", **{"labels.csv": table})
-    assert [split for *_, split in labels_in(tmp_path)] == ["valid", "test", None]
+    table = "file,label,split\n1.jpg,cat,val\ntest/2.jpg,cat,\ntest/3.jpg,test,\ndev/4.jpg,dev,"
+    write(tmp_path, "1.jpg", "test/2.jpg", "test/3.jpg", "dev/4.jpg", **{"labels.csv": table})
+    assert [split for *_, split in labels_in(tmp_path)] == ["valid", "test", "test", None]
 
 
 def test_a_name_that_fits_two_photos_is_refused_unless_the_tables_own_name_decides(tmp_path):
@@ -85,3 +89,28 @@ def test_photos_may_lie_elsewhere(tmp_path, monkeypatch):
 def test_a_label_that_newkind_writes_is_read_back_unchanged(tmp_path, label):
     write_csv(text := io.StringIO(), ["file", "label"], [["a.jpg", label]])
     assert labels_in(write(tmp_path, "a.jpg", **{"labels.csv": text.getvalue()})) == [("a.jpg", label, None)]
+
+
+def test_a_data_frame_is_read_as_a_table_and_a_set_survives_being_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, "a.jpg", "b.jpg", **{"labels.json": coco()}))
+    frame = pd.DataFrame({"path": [Path("a.jpg"), "b.jpg"], "y": [3, None]}, index=[7, 2])
+    assert labels_in(frame) == labels_in(frame.set_index("path")) == [("a.jpg", "3", None)]
+    assert boxes_in(pd.DataFrame(read("labels.json").rows())) == EXPECTED
+
+
+def test_a_competitions_made_up_labels_are_not_read(tmp_path):
+    tables = {"train.csv": "id,label\n1,cat", "test.csv": "id\n1", "sample_submission.csv": "id,label\n1,0"}
+    write(tmp_path, "train_images/1.jpg", "test_images/1.jpg", **tables)
+    assert read(tmp_path).by_label() == {"cat": {tmp_path / "train_images/1.jpg": []}}
+
+
+@pytest.mark.parametrize(
+    ("heading", "labels", "clear"),
+    [("label", "cat dog cat", True), ("bytes", "7 8 9", False), ("label", "0 0 1", False), ("label", "x y y", False)],
+)
+def test_a_table_outweighs_subfolders_only_if_they_are_clearly_not_classes(heading, labels, clear, tmp_path):
+    photos = ["x/1.jpg", "x/2.jpg", "y/3.jpg"]
+    rows = map(",".join, [("file", heading), *zip(photos, labels.split(), strict=True)])
+    write(tmp_path, *photos, **{"table.csv": "\n".join(rows)})
+    with nullcontext() if clear else pytest.raises(InvalidInput, match="--layout"):
+        assert list(read(tmp_path).by_label()) == ["cat", "dog"]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from newkind.cli import output
-from newkind.cli.options import Csv, Json, Yes, client_command, listing, option, parse_metadata
+from newkind.cli.options import Csv, Json, Yes, client_command, listing, option, parse_metadata, reading_command
 from newkind.client import Client
 from newkind.errors import InvalidInput
 from newkind.labels import NONE_OF_THESE
@@ -21,7 +21,7 @@ inbox = listing("Review unknown and doubtful photos.")
 
 
 @classes.command("list")
-@client_command
+@reading_command
 def list_classes(
     client: Client,
     search: Annotated[str | None, option("search", "Part of a label.")] = None,
@@ -72,7 +72,7 @@ def delete_class(client: Client, label: str, yes: Yes = False) -> None:
 
 
 @examples.command("list")
-@client_command
+@reading_command
 def list_examples(
     client: Client, label: OptionalLabel = None, none_of_these: NoneOfThese = False, as_json: Json = False
 ) -> None:
@@ -112,7 +112,7 @@ def delete_examples(client: Client, example_ids: list[str]) -> None:
 
 
 @inbox.command("list")
-@client_command
+@reading_command
 def list_inbox(client: Client, as_json: Json = False) -> None:
     """List the inbox's photos, in groups that look alike."""
     groups = client.inbox()

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from newkind.boxes import EDGE_NAMES
 from newkind.cli import output
-from newkind.cli.options import Boxes, Csv, Json, client_command, option
+from newkind.cli.options import Boxes, Csv, Json, client_command, option, reading_command
 from newkind.cli.piles import Pile, boxes_of, photos_in
 from newkind.client import Client
 from newkind.client.photos import title
@@ -35,7 +36,7 @@ def similar(
     return (output.show_csv if as_csv else output.show_table)(["label", "similarity", "file", "id"], rows)
 
 
-@client_command
+@reading_command
 def group(
     client: Client,
     paths: Pile,
@@ -74,7 +75,7 @@ def group(
         raise typer.Exit(1)
 
 
-@client_command
+@reading_command
 def embed(client: Client, paths: Pile, box: Boxes = None, as_json: Json = False, as_csv: Csv = True) -> None:
     """Print the embedding of each photo or box, as CSV or JSON."""
     boxes, photos = boxes_of(box), photos_in(paths)
@@ -84,7 +85,7 @@ def embed(client: Client, paths: Pile, box: Boxes = None, as_json: Json = False,
     entries = list(zip(subjects, rows, strict=True))
     if as_json:
         return output.show_json([{"file": file, "box": edges, "embedding": row} for (file, edges), row in entries])
-    columns = ["file", *(["left", "top", "right", "bottom"] if boxes else []), *(f"e{n}" for n in range(len(rows[0])))]
+    columns = ["file", *(EDGE_NAMES if boxes else []), *(f"e{n}" for n in range(len(rows[0])))]
     return output.show_csv(columns, [(file, *(edges or ()), *row) for (file, edges), row in entries])
 
 

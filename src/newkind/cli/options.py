@@ -10,10 +10,11 @@ import typer
 from pydantic import TypeAdapter, ValidationError
 from typer.core import TyperGroup
 
+from newkind.cli import output
 from newkind.client import Client
 from newkind.client.connecting import DEFAULT_URL as DEFAULT_URL
 from newkind.datasets import LayoutName
-from newkind.errors import InvalidInput
+from newkind.errors import InvalidInput, NotFound
 from newkind.schemas import DEFAULT_COLLECTION
 from newkind.settings import variable
 
@@ -49,13 +50,25 @@ def parse_metadata(text: str | None) -> dict[str, Any] | None:
         raise InvalidInput("""The metadata must be a JSON object, such as '{"sku": "0042"}'.""") from None
 
 
-def client_command(command: Callable[Concatenate[Client, P], None]) -> Callable[..., None]:
+def reading_command(command: Callable[Concatenate[Client, P], None]) -> Callable[..., None]:
+    """A client command that works without the collection too, so that a mistyped name would pass unnoticed."""
+    return client_command(command, says_if_absent=True)
+
+
+def client_command(
+    command: Callable[Concatenate[Client, P], None], says_if_absent: bool = False
+) -> Callable[..., None]:
     """Gives the command --url, --collection and --key, and passes it the client that they describe."""
 
     @functools.wraps(command)
     def run(*args: Any, url: str, collection: str, key: str | None, **kwargs: Any) -> None:
         with Client(url, collection=collection, key=key) as client:
             command(client, *args, **kwargs)
+            if says_if_absent and collection != DEFAULT_COLLECTION:
+                try:
+                    client.get_collection()
+                except NotFound as absent:
+                    output.say(absent.message)
 
     shared = [("url", Url, DEFAULT_URL), ("collection", Collection, DEFAULT_COLLECTION), ("key", Key, None)]
     own = list(inspect.signature(command).parameters.values())[1:]

@@ -1,12 +1,15 @@
 """`newkind export` and `newkind import`."""
 
+import shlex
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
 from newkind.cli import output
 from newkind.cli.options import client_command, option
 from newkind.client import Client
-from newkind.errors import Conflict
+from newkind.datasets.reading import LABELS_SUFFIXES
+from newkind.errors import Conflict, InvalidInput
 
 
 @client_command
@@ -34,6 +37,8 @@ def import_(
     replace: Annotated[bool, option("replace", "Delete what the collection holds now.")] = False,
 ) -> None:
     """Fill a new or empty collection from an archive, all or nothing."""
+    if file.is_dir() or (file.suffix.lower() in LABELS_SUFFIXES and not zipfile.is_zipfile(file)):
+        raise InvalidInput(f"{file} is not an export. To learn from it, run: newkind teach {shlex.quote(str(file))}")
     with output.progress() as bar:
         bar.add_task("Importing", total=None)
         imported = client.import_(file, replace=replace)
