@@ -20,18 +20,18 @@ _WORST = 24
 _NAMED = 10
 
 
-class Tally(BaseModel):
+class Outcomes(BaseModel):
     photos: int
     right: int
     wrong: int
     unknown: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Tally":
+    def of(cls, outcomes: Sequence[Outcome]) -> "Outcomes":
         return cls(photos=len(outcomes), **{name: outcomes.count(name) for name in ("right", "wrong", "unknown")})
 
 
-class ClassScore(Tally):
+class ClassScore(Outcomes):
     label: str
     accuracy: float | None = Field(description="None for a label that the collection was not taught.")
 
@@ -58,8 +58,8 @@ class Evaluation(BaseModel):
     answer_rate: float = Field(description="The one that the photos were classified with.")
     accuracy: float | None = Field(description="How often the first candidate is right, for photos of taught classes.")
     precision: float | None = Field(description='How often an answer other than "unknown" is right.')
-    taught: Tally
-    untaught: Tally = Field(description='Photos whose label is no class, for which "unknown" is the best answer.')
+    taught: Outcomes
+    untaught: Outcomes = Field(description='Photos whose label is no class, for which "unknown" is the best answer.')
     target_precision: float
     answer_rate_for_target: Threshold | None = Field(description="The highest that reaches it, if any does.")
     confidence_for_target: Threshold | None = Field(description="The lowest that reaches it, at `answer_rate`.")
@@ -104,8 +104,8 @@ class Evaluation(BaseModel):
             answer_rate=answer_rate,
             accuracy=_accuracy(taught),
             precision=_share([each.outcome == "right" for each in judged if each.outcome != "unknown"]),
-            taught=Tally.of([each.outcome for each in taught]),
-            untaught=Tally.of([each.outcome for each in judged if each.truth not in known]),
+            taught=Outcomes.of([each.outcome for each in taught]),
+            untaught=Outcomes.of([each.outcome for each in judged if each.truth not in known]),
             target_precision=target_precision,
             answer_rate_for_target=_most_answered(rates, target_precision),
             confidence_for_target=_most_answered(by_confidence(pairs), target_precision),
@@ -194,7 +194,7 @@ def _classes(judged: Sequence[Judged], known: set[str]) -> list[ClassScore]:
         ClassScore(
             label=label,
             accuracy=_accuracy(own) if label in known else None,
-            **dict(Tally.of([each.outcome for each in own])),
+            **dict(Outcomes.of([each.outcome for each in own])),
         )
         for label, own in members.items()
     ]

@@ -9,7 +9,7 @@ from newkind.datasets.collecting import Reading, Unrecognised, json_of, text_of
 from newkind.datasets.labelled import LabelledSet, LayoutName
 from newkind.datasets.locating import Tree, is_photo_name
 from newkind.datasets.merging import merged
-from newkind.datasets.splits import listed_splits
+from newkind.datasets.splits import SplitName, listed_splits, split_mentioned
 from newkind.errors import InvalidInput
 
 _TABLES = (".csv", ".tsv")
@@ -108,21 +108,8 @@ def _read_folder(
         return [class_folders.read(folder, literally=True)], []
     if layout == "innermost":
         return [class_folders.read_innermost(folder)], []
-    own = tree if folder == tree.root else Tree(folder)
-    found = [voc.read(folder, own.files(".xml"), tree), yolo.read(folder, tree) if layout in (None, "yolo") else None]
-    sidecars = {photo.with_suffix("") for photo in tree.photos}
-    unread = []
-    for file in own.files(".json", *_TABLES, *_WORKBOOKS):
-        of_one_photo = file.with_suffix("") in sidecars or file.with_suffix("").with_suffix("") in sidecars
-        if len(own.folders_of(file)) <= _DEEPEST and not of_one_photo and not _is_placeholder(file):
-            try:
-                found.append(_read_file(file, tree, label_column))
-            except Unrecognised as error:
-                unread.append(error.message)
-    readings = [each for each in found if each and layout in (None, each.layout)]
-    # A file of which not one photo is here describes something else, unless there is nothing else.
-    unread += [each.faults[0] for each in readings if each.faults and not each.annotations]
-    fruitless, readings = readings, [each for each in readings if each.annotations]
+    found, unread = _read_labels_files(folder, tree, layout, label_column)
+    readings = [each for each in found if each.annotations]
     if layout is None:
         try:
             classes = class_folders.read(folder)
@@ -135,11 +122,38 @@ def _read_folder(
             if not readings or _could_be_meant(classes, readings):
                 readings.append(classes)
         except Unrecognised as error:
-            if not readings and not fruitless:
+            if not found:
                 raise Unrecognised(" ".join([error.message, *unread[:3], f"newkind reads {_LAYOUTS}."])) from None
-    if not readings and not fruitless:
+    if not readings and not found:
         raise Unrecognised(" ".join([f"{folder} holds no labels in the layout {layout}.", *unread[:3]]))
-    return (readings, [f"Not used: {why}" for why in unread[:3]]) if readings else (fruitless, [])
+    return (readings, [f"Not used: {why}" for why in unread[:3]]) if readings else (found, [])
+
+
+def _read_labels_files(
+    folder: Path, tree: Tree, layout: LayoutName | None, label_column: str | None
+) -> tuple[list[Reading], list[str]]:
+    """Their readings, and what is wrong with those that give nothing, which may well describe something else."""
+    own = tree if folder == tree.root else Tree(folder)
+    tried = [voc.read(folder, own.files(".xml"), tree), yolo.read(folder, tree) if layout in (None, "yolo") else None]
+    sidecars = {photo.with_suffix("") for photo in tree.photos}
+    unread = {}
+    for file in own.files(".json", *_TABLES, *_WORKBOOKS):
+        of_one_photo = file.with_suffix("") in sidecars or file.with_suffix("").with_suffix("") in sidecars
+        if len(own.folders_of(file)) <= _DEEPEST and not of_one_photo and not _is_placeholder(file):
+            try:
+                tried.append(_read_file(file, tree, label_column))
+            except Unrecognised as error:
+                unread[file] = error.message
+    found = [each for each in tried if each and layout in (None, each.layout)]
+    unread |= {each.source: each.faults[0] for each in found if each.faults and not each.annotations}
+
+    def split_of(file: Path) -> SplitName | None:
+        return split_mentioned(file.stem) or own.split_of(file)
+
+    lost = [why for file, why in unread.items() if split_of(file) == "train"]
+    if lost and (rest := {split_of(each.source) for each in found if each.annotations}) and rest <= {"valid", "test"}:
+        raise InvalidInput(lost[0])  # Or else the test photos would be taught.
+    return found, list(unread.values())
 
 
 def _could_be_meant(folders: Reading, readings: list[Reading]) -> bool:

@@ -114,3 +114,10 @@ def test_a_table_outweighs_subfolders_only_if_they_are_clearly_not_classes(headi
     write(tmp_path, *photos, **{"table.csv": "\n".join(rows)})
     with nullcontext() if clear else pytest.raises(InvalidInput, match="--layout"):
         assert list(read(tmp_path).by_label()) == ["cat", "dog"]
+
+
+def test_test_photos_do_not_stand_in_for_a_training_table_that_cannot_be_read(tmp_path):
+    write(tmp_path, "1.jpg", "2.jpg", **{"test.csv": "file,label\n2.jpg,tea"})
+    (tmp_path / "train.csv").write_bytes("file,label\n1.jpg,café".encode("cp1252"))
+    with pytest.raises(InvalidInput, match=r"train\.csv is not UTF-8"):
+        read(tmp_path)
