@@ -4,36 +4,21 @@ import argparse
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
-
-import numpy as np
 
 from benchmarks.harness import family, median_seconds, megabytes, sample, save
 from newkind import Client
 from newkind.model.extractor import stock
-from newkind.store import archive, vectors
 from tests.servers import Server
+from tests.synthetic import synthetic
 
 _SMALL = 10, 20
 
 
-def synthetic(path: Path, classes: int, examples: int) -> Path:
-    bundle, rng = stock.prepare(), np.random.default_rng(0)
-    dimension = bundle.manifest.dimension
-    listed = [archive.ArchivedClass(label=f"class {n}") for n in range(classes)]
-
-    def drawn() -> Iterator[archive.ArchivedExample]:
-        for entry in listed:
-            rows = rng.standard_normal(dimension, np.float32) + 0.6 * rng.standard_normal(
-                (examples, dimension), np.float32
-            )
-            for row in rows / np.linalg.norm(rows, axis=1, keepdims=True):
-                yield archive.ArchivedExample(rng.bytes(16).hex(), entry.id, "", None, vectors.pack(row), None)
-
-    archive.write(path, archive.Header(extractor=bundle.identity, dimension=dimension), listed, drawn())
-    return path
+def filling(path: Path, classes: int, examples: int) -> Path:
+    return synthetic(path, stock.prepare(), {f"class {n}": examples for n in range(classes)}, None)
 
 
 def in_turns(clients: Sequence[Client], action: Callable[[Client, int], object], rounds: int, each: int) -> list[float]:
@@ -52,8 +37,8 @@ def measure(folder: Path, photos: list[bytes], classes: int, examples: int) -> d
     Requests then take turns with those to a small collection, so that the machine's moods touch both alike.
     """
     with Server(folder, "--quiet") as server:
-        server.client("default", timeout=3000).import_(synthetic(folder / "fill.zip", classes, examples))
-        server.client("small").import_(synthetic(folder / "small.zip", *_SMALL))
+        server.client("default", timeout=3000).import_(filling(folder / "fill.zip", classes, examples))
+        server.client("small").import_(filling(folder / "small.zip", *_SMALL))
     start = time.perf_counter()
     with Server(folder, "--quiet") as server:
         clients = server.client("default"), server.client("small")
@@ -85,7 +70,7 @@ def many_collections(folder: Path, photos: list[bytes], count: int) -> dict[int,
     """Each collection is asked once, so a worker that kept them all would grow without end."""
     readings = {}
     with Server(folder, "--quiet") as server:
-        small = synthetic(folder / "small.zip", *_SMALL)
+        small = filling(folder / "small.zip", *_SMALL)
         for n in range(1, count + 1):
             with server.client(f"c{n}") as client:
                 client.import_(small)

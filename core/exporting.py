@@ -9,7 +9,7 @@ from newkind.store.archive import ArchivedClass, ArchiveWriter, Header
 from newkind.store.interface import Transaction, pages
 from newkind.store.records import ExampleRecord, State
 
-_PHOTOS_AT_ONCE = 100
+_PHOTOS_AT_ONCE = 32
 _LISTINGS = 10
 
 

@@ -13,6 +13,7 @@ from newkind.settings import Settings
 
 SOCKET = "torchserve.sock"
 KEY_FILE = "key_file.json"
+VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
 
 # TorchServe's worker imports torch only to ask whether a reply is a tensor. The real one costs 200-500 MB a worker.
 _STAND_IN_FOR_TORCH = "class Tensor:\n    pass\n"
@@ -53,7 +54,20 @@ def prepare(java: str, settings: Settings, private: Path, gpus: int) -> tuple[li
     command += [f"-Dlog4j.configurationFile={Path(str(files('newkind.handlers') / 'log4j2.xml')).as_uri()}"]
     command += ["-cp", str(home / "frontend" / "*"), "org.pytorch.serve.ModelServer", "--python", sys.executable]
     command += ["-f", "config.properties", "-ncs"]
-    return command, settings.environment() | {
+    return command, settings.environment() | _numbered_gpus() | {
         "PYTHONPATH": os.pathsep.join(filter(None, [str(imports), os.environ.get("PYTHONPATH")])),
         "TS_CONFIG_FILE": "config.properties",
     }
+
+
+def _numbered_gpus() -> dict[str, str]:
+    """The JVM counts the visible GPUs, but dies of a UUID among them. So it gets numbers, and workers the real list."""
+    if not (listed := os.environ.get(VISIBLE_GPUS)):
+        return {}
+    return {VISIBLE_GPUS: ",".join(map(str, range(len(listed.split(","))))), f"NEWKIND_{VISIBLE_GPUS}": listed}
+
+
+def restore_visible_gpus() -> None:
+    """For a worker, before it starts CUDA."""
+    if listed := os.environ.get(f"NEWKIND_{VISIBLE_GPUS}"):
+        os.environ[VISIBLE_GPUS] = listed

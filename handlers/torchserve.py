@@ -17,7 +17,7 @@ from newkind.core.classifying import Query, expected
 from newkind.core.photos import PhotoInput
 from newkind.core.service import Service
 from newkind.errors import InvalidInput, NewkindError, Unauthorized, describe
-from newkind.handlers import envelope, payload_files
+from newkind.handlers import envelope, payload_files, process
 from newkind.handlers.envelope import Call
 from newkind.handlers.mar import PACKED_BUNDLES
 from newkind.model.extractor.bundle_store import BundleStore
@@ -63,6 +63,7 @@ class Handler:
             logging.basicConfig(format="%(message)s", level=logging.WARNING, force=True)
         # After each product, BLAS's extra threads would spin on the cores that the extractor needs.
         threadpool_limits(1, "blas")
+        process.restore_visible_gpus()
         settings = Settings.from_environment()
         gpu = context.system_properties.get("gpu_id")
         if gpu is not None and settings.device == "cuda":

@@ -36,7 +36,7 @@ def local_server(tmp_path_factory, tiny):
 
 @pytest.fixture(scope="session")
 def torchserve_server(tmp_path_factory, tiny):
-    with Server(tmp_path_factory.mktemp("torchserve"), "--model", tiny.folder) as server:
+    with Server(tmp_path_factory.mktemp("torchserve"), "--model", tiny.folder, "--engine", "torchserve") as server:
         yield server
 
 

@@ -65,6 +65,7 @@ def create_app(settings: Settings) -> FastAPI:
         title="newkind",
         version=metadata.version("newkind"),
         summary="Teach a class from five photos; it is recognised from the next request on.",
+        docs_url=None,
         redoc_url=None,
         lifespan=lifespan,
         responses=errors,
@@ -77,7 +78,7 @@ def create_app(settings: Settings) -> FastAPI:
             NotFound: _mistyped,
             NothingTaught: _mistyped,
         },
-        swagger_ui_parameters={"validatorUrl": None},
+        servers=[{"url": "."}],
     )
     for routes in (photos, classes, inbox, collections, upgrades, operations, page):
         app.include_router(routes.router)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from newkind.paths import cache_dir
 from newkind.server.logs import log
@@ -35,18 +36,28 @@ class Child:
     environment: Mapping[str, str] = field(default_factory=dict)
     descriptors: Sequence[int] = ()
     grace_seconds: float = 10
+    output: Path = Path(os.devnull)
+    """Takes its standard output, where the JVM says why it cannot start."""
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     def start(self) -> None:
         # In a session of its own, Ctrl-C reaches only the supervisor, which then stops its children in order.
-        self._process = subprocess.Popen(
-            self.command,
-            cwd=self.folder,
-            env={**os.environ, "NEWKIND_CACHE_DIR": str(cache_dir()), **self.environment},  # It may be relative.
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            pass_fds=self.descriptors,
-            start_new_session=True,
-        )
+        with self.output.open("wb") as output:
+            self._process = subprocess.Popen(
+                self.command,
+                cwd=self.folder,
+                env={**os.environ, "NEWKIND_CACHE_DIR": str(cache_dir()), **self.environment},  # It may be relative.
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                pass_fds=self.descriptors,
+                start_new_session=True,
+            )
         self._lifeline = lifeline("kill", "-s", "KILL", "--", f"-{self._process.pid}")
         self._started = time.monotonic()
 
@@ -54,9 +65,13 @@ class Child:
     def exit_status(self) -> int | None:
         return self._process.poll()
 
+    @property
+    def last_words(self) -> str:
+        return " ".join(self.output.read_text(errors="replace").splitlines()[-2:])
+
     def revive(self) -> None:
         if self.exit_status is not None and time.monotonic() - self._started > _PAUSE_SECONDS:
-            log.warning("restarting", process=self.name, exit_status=self.exit_status)
+            log.warning("restarting", process=self.name, exit_status=self.exit_status, said=self.last_words)
             self.stop()
             self.start()
 

@@ -3,35 +3,32 @@
 import fcntl
 import os
 import resource
-import secrets
 import signal
 import socket
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx
 
 from newkind import limits, paths
 from newkind.core.keys import KeyRing
 from newkind.errors import CannotStart, Unavailable
-from newkind.handlers import payload_files, process
 from newkind.model.extractor.bundle_store import BundleStore
 from newkind.schemas import Failure, NewKey
 from newkind.server import logs
-from newkind.server.runtime import preparation, services
-from newkind.server.runtime.children import Child, lifeline
+from newkind.server.runtime import preparation, private_folder, services
+from newkind.server.runtime.children import Child
 from newkind.settings import Settings
 from newkind.store.redis.database import Database
 from newkind.store.redis.store import RedisStore
 
 _START_SECONDS = 300
 _LOCK_SECONDS = 3
-_COMPACT_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,15 @@ class Running:
     extractor: str
     """What answers, and on which device, in words."""
     children: list[Child]
+    private: Path
     private_redis: Database | None
+
+
+class _StoppedEarly(CannotStart):
+    def __init__(self, child: Child, hint: str) -> None:
+        why = f'It said: "{child.last_words}".' if child.last_words else hint or "Its last words are above."
+        super().__init__(f"{child.name} stopped while starting, with status {child.exit_status}. {why}")
+        self.child = child
 
 
 def serve(settings: Settings) -> None:
@@ -57,17 +62,26 @@ def serve(settings: Settings) -> None:
     numbers = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
     for number in numbers:
         signal.signal(number, interrupt)
-    with suppress(KeyboardInterrupt), started(settings) as running:
-        print(f"Extractor: {running.extractor}\nnewkind is ready at {running.url}", flush=True)
-        compacted = None
+    with suppress(KeyboardInterrupt):
         while True:
-            for child in running.children:
-                child.revive()
-            if running.private_redis and (compacted is None or time.monotonic() - compacted > _COMPACT_SECONDS):
-                compacted = time.monotonic()
-                with suppress(Unavailable):
-                    running.private_redis.compact()
-            time.sleep(0.1)
+            with started(settings) as running:
+                print(f"Extractor: {running.extractor}\nnewkind is ready at {running.url}", flush=True)
+                _keep_running(running)
+            logs.log.warning("restarting", process="everything", reason="the private folder was removed")
+            settings = settings.model_copy(update={"port": urlsplit(running.url).port})
+
+
+def _keep_running(running: Running) -> None:
+    """Returns if the sockets are gone, as after a clean-up of temporary files."""
+    compacted = None
+    while private_folder.is_intact(running.private):
+        for child in running.children:
+            child.revive()
+        if running.private_redis and (compacted is None or time.monotonic() - compacted > limits.DAY_SECONDS):
+            compacted = time.monotonic()
+            with suppress(Unavailable):
+                running.private_redis.compact()
+        time.sleep(0.1)
 
 
 @contextmanager
@@ -75,52 +89,60 @@ def started(settings: Settings) -> Iterator[Running]:
     """A whole server that can classify."""
     _allow_many_open_files()
     with ExitStack() as stack:
-        children: list[Child] = []
-
-        def launch(child: Child) -> None:
-            child.start()
-            stack.callback(child.stop)
-            children.append(child)
-
         listener = stack.enter_context(_bind(settings.host, settings.port))
         data = (settings.data_dir or paths.data_dir()).absolute()
         lock = stack.enter_context(_claim(data, exclusive=not settings.redis_url))
-        private = stack.enter_context(_private_folder())
-        if not settings.redis_url:
-            launch(services.redis(data / "redis", private, lock))
+        private = stack.enter_context(private_folder.made())
         redis_url = settings.redis_url or f"unix://{private / services.REDIS_SOCKET}"
-        store = RedisStore(redis_url)
-        database, keys = store.database, KeyRing(store)
-        if children:
-            _await(children, database.check, f" Its log is {data / 'redis' / 'redis.log'}.")
-        preparation.check_redis(database)
+        store, children = RedisStore(redis_url), []
+        if not settings.redis_url:
+            children.append(stack.enter_context(services.redis(data / "redis", private, lock)))
+            _await(children, store.database.check, f"Its log is {data / 'redis' / 'redis.log'}.")
+        preparation.check_redis(store.database)
 
         bundle_dir = (settings.bundle_dir or data / "bundles").absolute()
         extractor = preparation.prepare(settings, BundleStore([bundle_dir]), store)
-        resolved = settings.model_copy(update={"redis_url": redis_url, "bundle_dir": bundle_dir, **extractor.settings})
-        if settings.torchserve_key_file:
-            resolved = resolved.model_copy(update={"torchserve_key_file": settings.torchserve_key_file.absolute()})
-        shared = {payload_files.VARIABLE: ""}
-        if settings.engine == "torchserve" and not settings.torchserve_url:
-            connection = {"torchserve_url": f"unix:{private / process.SOCKET}"}
-            connection |= {"worker_secret": secrets.token_hex(32)}
-            resolved = resolved.model_copy(update=connection | {"torchserve_key_file": private / process.KEY_FILE})
-            shared[payload_files.VARIABLE] = tempfile.mkdtemp(prefix="payloads-", dir=private)
-            launch(services.torchserve(resolved, private, extractor.gpus, shared))
-
+        key_file = settings.torchserve_key_file and settings.torchserve_key_file.absolute()
+        found = {"redis_url": redis_url, "bundle_dir": bundle_dir, "torchserve_key_file": key_file}
+        resolved = settings.model_copy(update=found | extractor.settings)
         listener.listen(2048)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it; it saves 40 ms.
-        command = [sys.executable, "-P", "-m", "newkind.server.api.app", str(listener.fileno())]
-        environment = resolved.environment() | shared
-        launch(Child("The API", command, private, environment, [listener.fileno()], limits.STOP_SECONDS + 5))
+        children += _start_engine(stack, resolved, private, extractor.gpus, listener)
         stack.callback(listener.close)  # First, so that callers are refused during the stop instead of left waiting.
-        url = _url(listener)
-        with httpx.Client(base_url=url, trust_env=False, timeout=3) as http:
-            _await(children, lambda: _require_ready(http))
+
+        keys = KeyRing(store)
         if settings.needs_keys and not settings.admin_key and not _has_admin(keys):
             key = keys.create(NewKey(name="first", role="admin")).key
             print(f"This server needs keys. Its admin key, shown only this once: {key}", flush=True)
-        yield Running(url, extractor.description, children, None if settings.redis_url else database)
+        yield Running(
+            _url(listener), extractor.description, children, private, None if settings.redis_url else store.database
+        )
+
+
+def _start_engine(
+    stack: ExitStack, settings: Settings, private: Path, gpus: int, listener: socket.socket
+) -> list[Child]:
+    """TorchServe needs Unix sockets, which its Netty has only on some platforms."""
+
+    def start(*wanted: Child) -> list[Child]:
+        with ExitStack() as attempt, httpx.Client(base_url=_url(listener), trust_env=False, timeout=3) as http:
+            children = [attempt.enter_context(child) for child in wanted]
+            _await(children, lambda: _require_ready(http))
+            stack.push(attempt.pop_all())
+        return children
+
+    if not settings.torchserve_url and (
+        settings.engine == "torchserve" or (settings.engine, sys.platform) == ("auto", "linux")
+    ):
+        behind = services.behind_torchserve(settings, private)
+        torchserve = services.torchserve(behind, private, gpus)
+        try:
+            return start(torchserve, services.api(behind, private, listener, payloads=True))
+        except _StoppedEarly as error:
+            if settings.engine == "torchserve" or error.child is not torchserve:
+                raise
+            print(f"{error.message} The local engine takes its place.", file=sys.stderr, flush=True)
+    return start(services.api(settings, private, listener, payloads=False))
 
 
 def _has_admin(keys: KeyRing) -> bool:
@@ -172,20 +194,6 @@ def _claim(data: Path, *, exclusive: bool) -> Iterator[int]:
         yield file.fileno()
 
 
-@contextmanager
-def _private_folder() -> Iterator[Path]:
-    """For sockets and payload files. Only its owner can enter it, and its path is short enough for a socket's."""
-    folder = tempfile.mkdtemp(prefix="newkind-", dir=None if len(tempfile.gettempdir()) < 60 else "/tmp")
-    cleaner = lifeline("rm", "-rf", folder)
-    handle = os.open(folder, os.O_RDONLY)
-    fcntl.flock(handle, fcntl.LOCK_SH)  # systemd's cleaning of old temporary files leaves a locked folder alone.
-    try:
-        yield Path(folder)
-    finally:
-        os.close(handle)
-        cleaner.communicate()
-
-
 def _require_ready(http: httpx.Client) -> None:
     try:
         response = http.get("/readyz")
@@ -195,12 +203,12 @@ def _require_ready(http: httpx.Client) -> None:
         raise Unavailable(Failure.model_validate_json(response.content).error.message)
 
 
-def _await(children: list[Child], check: Callable[[], None], hint: str = " Its last words are above.") -> None:
+def _await(children: list[Child], check: Callable[[], None], hint: str = "") -> None:
     deadline = time.monotonic() + _START_SECONDS
     while True:
         for child in children:
             if child.exit_status is not None:
-                raise CannotStart(f"{child.name} stopped while starting, with status {child.exit_status}.{hint}")
+                raise _StoppedEarly(child, hint)
         try:
             return check()
         except Unavailable as error:

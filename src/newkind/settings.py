@@ -28,7 +28,9 @@ class Settings(BaseModel, frozen=True):
     bundle_dir: Path | None = Field(None, description="Holds the extractors. By default, bundles/ in the data folder.")
     redis_url: str | None = Field(None, repr=False, description="Your own Redis, in place of a private one.")
     model: str | None = Field(None, description="A bundle or a stock name: the extractor for new collections.")
-    engine: Literal["torchserve", "local"] = Field("torchserve", description="local needs no TorchServe or Java.")
+    engine: Literal["auto", "torchserve", "local"] = Field(
+        "auto", description="auto takes torchserve where it runs, and otherwise local, which needs no Java."
+    )
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     precision: Literal["auto", "float32"] = Field("auto", description="auto takes the fastest graph that is accurate.")
     workers: int = Field(2, ge=1, le=256, description="TorchServe processes, or threads of the local engine.")

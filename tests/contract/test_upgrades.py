@@ -6,7 +6,8 @@ import pytest
 
 from newkind import Conflict, ExtractorMissing
 from newkind.store import archive
-from tests.tiny import photo, photos, scores
+from newkind.store.redis.layout import Layout
+from tests.tiny import photo, photos, scores, tiny_bundle
 
 
 @pytest.fixture
@@ -108,3 +109,33 @@ def test_a_worker_that_slept_through_two_upgrades_does_not_keep_its_old_embeddin
         client.start_upgrade(extractor, switch=True)
         client.wait_for_upgrade()
     assert scores(client) != before  # They now come from the stored copies.
+
+
+def test_an_upgrade_is_not_replaced_rolled_back_or_switched_to_by_mistake(client, taught, newer, tiny, tmp_path):
+    third = client.add_extractor(tiny_bundle(tmp_path, seed=2).folder).id
+    before = scores(client)
+    client.start_upgrade(newer)
+    client.wait_for_upgrade()
+    refusals = {
+        "under way": lambda: client.start_upgrade(third),
+        "no earlier extractor": client.roll_back,
+        "Preview it first": lambda: client.switch_extractor(third),
+        "already uses": lambda: client.start_upgrade(tiny.identity),
+    }
+    for advice, call in refusals.items():
+        with pytest.raises(Conflict, match=advice):
+            call()
+    client.cancel_upgrade()
+    assert scores(client) == before
+
+
+def test_a_bad_stored_photo_ends_an_upgrade_with_its_cure(server, client, collection, taught, newer):
+    spoilt = taught["kind 2"].example_ids[1]
+    server.redis().set(Layout(collection).photo(spoilt), b"not a photo")
+    client.start_upgrade(newer, switch=True)
+    with pytest.raises(Conflict, match=f"examples delete {spoilt}"):
+        client.wait_for_upgrade()
+    assert client.classify(photo(1, 9)).label == "kind 1"
+    client.delete_example(spoilt)
+    client.start_upgrade(newer, switch=True)
+    assert client.wait_for_upgrade().extractor == newer

@@ -4,7 +4,7 @@ import httpx
 import pytest
 import redis
 
-from newkind import Forbidden, Unauthorized
+from newkind import Forbidden, NothingTaught, Unauthorized
 from tests.servers import Server, own_redis
 from tests.tiny import form, photo, photos
 
@@ -78,7 +78,7 @@ def test_a_role_allows_only_its_own_work(guarded, tmp_path):
                         call(client)
 
 
-def test_a_limited_key_stays_in_its_collections_until_it_is_revoked(guarded):
+def test_a_limited_key_stays_in_its_collections_until_it_is_revoked(guarded, other_tiny):
     server, first, _ = guarded
     admin = server.client("theirs", key=first)
     admin.teach("a", photos(1))
@@ -97,6 +97,14 @@ def test_a_limited_key_stays_in_its_collections_until_it_is_revoked(guarded):
     ]:
         with pytest.raises(Forbidden):
             call()
+    admin.add_extractor(other_tiny.folder)
+    assert [each.name for each in ours.extractors()] == ["tiny-0"]
+    assert httpx.get(f"{server.url}/metrics", headers={"Authorization": f"Bearer {created.key}"}).status_code == 403
+    with pytest.raises(NothingTaught) as mistyped:
+        server.client("unmade", key=admin.create_key("classify", collections=["unmade"]).key).classify(photo(1))
+    assert "theirs" not in mistyped.value.message
+    with pytest.raises(NothingTaught, match="exist: theirs"):
+        server.client("thiers", key=first).classify(photo(1))
     admin.revoke_key(created.id)
     with pytest.raises(Unauthorized):
         ours.classes()

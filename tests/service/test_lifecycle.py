@@ -1,10 +1,12 @@
 """Starting and stopping."""
 
 import json
+import re
 import shutil
 import signal
 import socket
 import stat
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -74,6 +76,27 @@ def test_only_the_owner_can_reach_redis_and_the_workers(torchserve_server):
         assert direct.put(url, content=photo(1), headers={"Authorization": f"Bearer {token}"}).status_code == 401
 
 
+def test_where_torchserve_cannot_run_the_local_engine_takes_its_place_unless_it_was_asked_for(tmp_path, tiny):
+    no_sockets = {"JAVA_TOOL_OPTIONS": "-Dio.netty.transport.noNative=true"}
+    with Server(tmp_path, "--model", tiny.folder, "--workers", 1, env=no_sockets) as server:
+        assert (server.client().teach("a", photos(1)).added, server.processes("jvm")) == (5, [])
+    options = "--port", 0, "--data-dir", server.data, "--workers", 1, "--engine", "torchserve"
+    done = newkind("serve", *options, env=no_sockets)
+    assert (done.returncode, "Invalid configuration" in done.stderr) == (1, True)
+
+
+def test_a_server_survives_an_odd_temporary_folder_and_the_removal_of_its_own(tmp_path, tiny):
+    with (
+        tempfile.TemporaryDirectory(prefix="临时 ") as odd,
+        Server(tmp_path, "--model", tiny.folder, "--workers", 1, env={"TMPDIR": odd}) as server,
+    ):
+        client = server.client(retries=0)
+        client.teach("a", photos(1))
+        shutil.rmtree(server.processes("jvm")[0].cwd())
+        eventually(lambda: server.output.count("ready at") == 2)
+        assert client.classify(photo(1, 9)).label == "a"
+
+
 def test_base_classes_arrive_once(tmp_path, tiny, client, taught):
     folder = shutil.copytree(tiny.folder, tmp_path / "bundle")
     client.export(folder / BASE_CLASSES)
@@ -104,6 +127,7 @@ def test_each_obstacle_to_starting_gets_one_clear_line(tmp_path, tiny, local_ser
             "noeviction": ["--redis-url", f"redis://127.0.0.1:{evicting}"],
             "Upgrade newkind": ["--redis-url", f"redis://127.0.0.1:{newer}"],
             "refused the user or password": ["--redis-url", f"redis://:hunter2@127.0.0.1:{locked}"],
+            "TLS option": ["--redis-url", f"redis://127.0.0.1:{newer}?ssl_ca_certs=ca.pem"],
             "malformed": ["--redis-url", "redis://:hunter2/@127.0.0.1"],
         }
 
@@ -121,6 +145,12 @@ def test_each_obstacle_to_starting_gets_one_clear_line(tmp_path, tiny, local_ser
 @pytest.mark.parametrize("path", ["/healthz", "/readyz", "/docs", "/openapi.json"])
 def test_the_fixed_routes_answer(http, path):
     assert http.get(path).status_code == 200
+
+
+def test_the_api_docs_link_to_nothing_above_their_own_folder(http):
+    links = re.findall(r"""(?:href=|src=|url: )["']([^"']+)""", http.get("/docs").text)
+    assert [(link[0] != "/", http.get(link).status_code) for link in links] == [(True, 200)] * 4
+    assert http.get("/openapi.json").json()["servers"] == [{"url": "."}]
 
 
 def test_requests_show_in_the_metrics_and_the_log(server, http, taught):

@@ -11,6 +11,7 @@ import pytest
 
 from newkind import InvalidInput, TooLarge, limits
 from tests.servers import Server, eventually
+from tests.synthetic import LARGE_COPY, synthetic
 from tests.tiny import declared_png, form, photo, photos
 
 
@@ -112,6 +113,39 @@ def test_slow_uploaders_hold_up_no_one(server, client, taught):
         for _ in range(60):
             stalled.enter_context(opened(server, "Content-Length: 9999")).sendall(b"x")
         assert client.classify(photo(1, 9)).label == "kind 1"
+
+
+def test_unfinished_forms_wait_on_disk(server, http, client, taught):
+    request = http.build_request("POST", "/v1/classify", files=form(*[bytes(200_000)] * 255))
+    body = request.read()
+    with ExitStack() as stalled:
+        for _ in range(4):
+            headers = f"Content-Length: {len(body)}\r\nContent-Type: {request.headers['content-type']}"
+            stalled.enter_context(opened(server, headers)).sendall(body[:-99])
+        assert client.classify(photo(1, 9)).label == "kind 1"
+    assert "MemoryError" not in server.log
+
+
+def test_pixels_and_sides_are_refused_from_the_headers(http, taught):
+    for files, advice in [([declared_png(60_000_000, 1)], "side"), ([declared_png(11_000, 11_000)] * 12, "together")]:
+        reply = http.post("/v1/classify", files=form(*files))
+        assert (reply.status_code, advice in reply.text) == (413, True), reply.text
+
+
+def test_a_reply_that_would_be_huge_is_refused(http, client, tiny, tmp_path):
+    counts = dict.fromkeys(map(str, range(200)), 1)
+    client.import_(synthetic(tmp_path / "wordy.zip", tiny, counts, metadata={"notes": "x" * 16_000}))
+    reply = http.post("/v1/classify", params={"top_k": 1000}, files=form(*photos(1, 18)))
+    assert (reply.status_code, "Lower top_k" in reply.text) == (413, True)
+    assert len(client.classify(photo(1), top_k=1000).candidates) == 200
+
+
+def test_exports_that_no_one_reads_are_few_and_free_their_place_when_dropped(server, http, client, tiny, tmp_path):
+    client.import_(synthetic(tmp_path / "large.zip", tiny, {"a": 300}, LARGE_COPY))
+    with ExitStack() as unread:
+        replies = [unread.enter_context(http.stream("GET", "/v1/export")) for _ in range(limits.EXPORTS_AT_ONCE + 1)]
+        assert [reply.status_code for reply in replies] == [200] * limits.EXPORTS_AT_ONCE + [429]
+    eventually(lambda: http.get("/v1/export").status_code == 200)
 
 
 def test_overload_gets_429_with_retry_after(server, collection, taught):

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,8 +13,12 @@ import httpx
 import psutil
 import pytest
 
-from newkind import Unavailable
+from newkind import Classifier, Unavailable
+from newkind.core.service import Service
+from newkind.model.extractor.bundle_store import BundleStore
 from newkind.server.runtime.programs import JAVA
+from newkind.settings import Settings
+from newkind.store.redis.store import RedisStore
 from tests.servers import Server, eventually, free_port, newkind, own_redis
 from tests.tiny import photo, photos
 
@@ -94,3 +100,27 @@ def test_in_a_batch_each_request_gets_its_own_status(plain):
     with ThreadPoolExecutor(16) as pool:
         replies = pool.map(lambda n: http.put(url, content=photo(1) if n % 2 else b"junk"), range(32))
     assert [reply.status_code for reply in replies] == [400, 200] * 16
+
+
+def test_a_long_field_name_does_not_spoil_the_collections_export(plain, tmp_path, tiny):
+    http, _, redis_url = plain
+    http.post(
+        "/predictions/newkind", data={"label": "a", "collection": "long", "count": 1}, files={"n" * 300: photo(1)}
+    )
+    service = Service(Settings(), RedisStore(redis_url), BundleStore([tmp_path]))
+    (tmp_path / "long.zip").write_bytes(b"".join(service.collection("long").export()))
+    assert [each.name for each in Classifier.load(tmp_path / "long.zip", tiny.folder).examples()] == ["n" * 255]
+
+
+def test_the_archive_holds_all_the_code_that_the_handler_imports_and_no_stand_in_for_torch(plain, tmp_path):
+    with zipfile.ZipFile(plain[1] / "newkind.mar") as packed:
+        packed.extractall(tmp_path)
+    listing = (
+        "import newkind_handler, sys; print(*(m.__file__ for n, m in sys.modules.items() if 'newkind' in n.split('.')))"
+    )
+    files = subprocess.run([sys.executable, "-c", listing], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert {Path(file).is_relative_to(tmp_path) for file in files.stdout.split()} == {True}
+    assert list(tmp_path.rglob("torch.py")) == []
+    needed = {re.match(r"[\w-]+", line)[0] for line in (tmp_path / "requirements.txt").read_text().splitlines()}
+    assert needed >= {"onnxruntime", "pillow", "pydantic", "redis"}
+    assert not needed & {"fastapi", "newkind"}

@@ -1,5 +1,5 @@
 # Anyone may reach the API, which asks for a key. Only newkind's own pods reach Redis and the workers, and those
-# pods reach nothing but each other and DNS.
+# pods reach nothing but each other, DNS, and the ports of a Sentinel or Cluster that takes the one Redis's place.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: newkind-inside}
@@ -16,6 +16,8 @@ spec:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+        - {port: 6379}
+        - {port: 26379}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -21,8 +21,11 @@ spec:
           command:
             - sh
             - -c
-            - newkind archive --workers 2 --batch-size 16 && exec torchserve --start --foreground --ncs
-              --model-store . --models newkind.mar --ts-config /etc/torchserve/config.properties
+            # TorchServe's launcher passes no signal on to the JVM, so the shell does.
+            - newkind archive --workers 2 --batch-size 16 || exit;
+              trap 'torchserve --stop --foreground' TERM;
+              torchserve --start --foreground --ncs --model-store . --models newkind.mar
+              --ts-config /etc/torchserve/config.properties & wait $!
           env:
             - {name: NEWKIND_BUNDLE_DIR, value: /bundles}
             - name: NEWKIND_WORKER_SECRET

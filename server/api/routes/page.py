@@ -1,8 +1,9 @@
-"""The web page's files, which need no key, and the demo."""
+"""The web page's files and the API's docs, which need no key, and the demo."""
 
 from pathlib import Path
 
 from fastapi import APIRouter, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 
 from newkind.errors import NotFound
 from newkind.server.demo import routes
@@ -19,6 +20,19 @@ _FILES = {path.relative_to(_FOLDER).as_posix(): path for path in _FOLDER.rglob("
 @router.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
 def page() -> Response:
     return page_file("index.html")
+
+
+@router.get("/docs", include_in_schema=False)
+def api_docs() -> Response:
+    """Its links are relative, so that it works under a proxy's sub-path."""
+    return get_swagger_ui_html(
+        title="newkind's API",
+        openapi_url="openapi.json",
+        swagger_js_url="static-offline-docs/swagger-ui-bundle.js",
+        swagger_css_url="static-offline-docs/swagger-ui.css",
+        swagger_favicon_url="static-offline-docs/favicon.png",
+        swagger_ui_parameters={"validatorUrl": None},
+    )
 
 
 @router.get("/web/{name:path}", include_in_schema=False)
