@@ -1,4 +1,4 @@
-"""Kills workers, the JVM, the API, Redis and the whole server during teaching, then counts what was lost."""
+"""Two runs that must lose nothing: processes are killed during teaching, and long operations run under traffic."""
 
 import argparse
 import random
@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from benchmarks import mixed
 from benchmarks.harness import save
 from tests.servers import Server, eventually, free_port
 from tests.tiny import tiny_bundle
@@ -16,10 +17,9 @@ from tests.traffic import UNHARMED, Traffic
 PARTS = ("redis", "worker", "api", "redis", "jvm", "worker", "redis", "api", "redis", "everything")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=50)
-    kills, rng, killed = parser.parse_args().kills, random.Random(0), Counter[str]()
+def killing(kills: int) -> bool:
+    """Whether all was well."""
+    rng, killed = random.Random(0), Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         arguments = ("--model", tiny_bundle(folder / "tiny").folder, "--port", free_port(), "--quiet")
@@ -44,7 +44,16 @@ def main() -> None:
             server.stop()
     acknowledged = sum(map(len, traffic.acknowledged.values()))
     save("faults", {"kills": killed, "acknowledged examples": acknowledged, "requests": traffic.outcomes, **audit})
-    sys.exit(audit != UNHARMED)
+    return audit == UNHARMED
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["kills", "mixed"])
+    parser.add_argument("--kills", type=int, default=50)
+    options = parser.parse_args()
+    runs = {"kills": lambda: killing(options.kills), "mixed": mixed.run}
+    sys.exit(sum(not run() for name, run in runs.items() if options.only in (None, name)))
 
 
 if __name__ == "__main__":

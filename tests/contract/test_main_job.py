@@ -1,3 +1,4 @@
+import base64
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -150,3 +151,30 @@ def test_concurrent_writers_lose_nothing(client):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: client.teach(f"kind {n % 2}", [photo(n % 2, n)]), range(32)))
     assert [(each.label, each.examples) for each in client.classes()] == [("kind 0", 16), ("kind 1", 16)]
+
+
+def test_photos_come_as_json_too(http, client):
+    def uri(data):
+        return "data:image/png;base64," + base64.b64encode(data).decode()
+
+    body = {"label": 7, "images": list(map(uri, photos(1))), "metadata": {"sku": "007"}}
+    assert http.post("/v1/classes", json=body).json()["label"] == "7"
+    wrapped = base64.encodebytes(photo(1, 9)).decode()
+    reply = http.post("/v1/classify", json={"images": [wrapped], "box": [[0, 0, 1, 1], [0, 0, 0.5, 1]]})
+    expected = client.classify_many([photo(1, 9)], boxes=[(0, 0, 1, 1), (0, 0, 0.5, 1)])
+    assert reply.json()["results"] == [each.model_dump(mode="json") for each in expected]
+    for content, advice in {
+        '{"images": ["https://example.com/1.jpg"]}': "no URL",
+        '{"images": [,]}': "not valid JSON",
+    }.items():
+        reply = http.post("/v1/classify", content=content)
+        assert (reply.status_code, advice in reply.text) == (400, True)
+
+
+def test_embeddings_come_in_order_and_lead_to_the_most_similar_examples(client, taught):
+    rows = np.asarray(client.embed([photo(2, 3), photo(1, 0), photo(2, 1)]))
+    assert np.linalg.norm(rows, axis=1) == pytest.approx(1, abs=1e-4)
+    found = client.similar(photo(2, 3), top_k=20)
+    cosines = {each.example_id: each.similarity for each in found}
+    assert (found[0].example_id, len(found)) == (taught["kind 2"].example_ids[3], 15)
+    assert cosines[taught["kind 1"].example_ids[0]] == pytest.approx(rows[0] @ rows[1], abs=1e-3)

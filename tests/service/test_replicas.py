@@ -1,13 +1,15 @@
 """Several servers on one Redis, behind Sentinel and on a Cluster."""
 
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import redis
 
-from newkind import Unauthorized, Unavailable
+from newkind import CannotStart, Unauthorized, Unavailable
 from newkind.store.redis.database import Database
 from tests.servers import Server, eventually, free_port, own_redis
 from tests.tiny import photo, photos
@@ -16,6 +18,9 @@ from tests.traffic import UNHARMED, Traffic
 PASSWORD = "p@ss/word"
 IN_URL = "p%40ss%2Fword"
 SECURED = ("--requirepass", PASSWORD, "--masterauth", PASSWORD, "--repl-diskless-sync-delay", 0)
+DOCUMENTED_ACL = re.search(r"ACL SETUSER [^`]*", (Path(__file__).parents[2] / "docs/operations.md").read_text())[
+    0
+].split()
 
 
 def replica(folder, tiny, url, *more):
@@ -95,6 +100,41 @@ def test_a_classify_costs_one_redis_command_whatever_the_replicas_and_classes(tr
     assert commands(clients) == 1
 
 
+def test_the_documented_acl_is_enough(tmp_path, tiny, other_tiny):
+    with own_redis(tmp_path / "redis") as (port, _):
+        owner = redis.Redis(port=port, protocol=2)
+        owner.execute_command(*DOCUMENTED_ACL)
+        with replica(tmp_path, tiny, f"redis://newkind:PASSWORD@127.0.0.1:{port}/1") as server:
+            client = server.client("a", retries=0)
+            taught = client.teach("a", photos(1))
+            client.configure(inbox=True, inbox_days=2)
+            client.classify(photo(4))
+            client.configure(inbox_days=1)
+            client.teach_from_inbox("b", [client.inbox()[0][0].id])
+            client.start_upgrade(client.add_extractor(other_tiny.folder).id, switch=True)
+            client.wait_for_upgrade()
+            client.delete_class(taught.id)
+            client.export(tmp_path / "a.zip")
+            client.import_(tmp_path / "a.zip", replace=True)
+            client.revoke_key(client.create_key("teach").id)
+            assert server.metric("newkind_examples") == 1
+            client.delete_collection("a")
+        assert owner.execute_command("ACL", "LOG") == []
+
+
+def test_a_redis_with_replicas_but_without_wait_is_refused_at_the_start(tmp_path):
+    with (
+        own_redis(tmp_path / "a", *SECURED) as (port, _),
+        own_redis(tmp_path / "b", *SECURED, "--replicaof", "127.0.0.1", port),
+    ):
+        eventually(lambda: node(port).info("replication").get("slave0", {}).get("state") == "online")
+        database = Database(f"redis://:{IN_URL}@127.0.0.1:{port}")
+        database.require_wait()
+        node(port).execute_command("ACL", "SETUSER", "default", "-wait")
+        with pytest.raises(CannotStart, match="WAIT"):
+            database.require_wait()
+
+
 def test_sentinel_failovers_lose_no_acknowledged_example(tmp_path, tiny):
     with ExitStack() as stack:
         first, _ = stack.enter_context(own_redis(tmp_path / "a", *SECURED))
@@ -137,7 +177,9 @@ def test_resharding_a_cluster_loses_no_acknowledged_example(tmp_path, tiny, coll
         nodes[1].execute_command("CLUSTER", "ADDSLOTSRANGE", 8192, 16383)
         nodes[0].execute_command("CLUSTER", "MEET", "127.0.0.1", ports[1], buses[1])
         eventually(lambda: all("state:ok" in each.execute_command("CLUSTER", "INFO") for each in nodes))
-        server = stack.enter_context(replica(tmp_path, tiny, f"redis+cluster://:{IN_URL}@127.0.0.1:{ports[0]}"))
+        for each in nodes:
+            each.execute_command(*DOCUMENTED_ACL)
+        server = stack.enter_context(replica(tmp_path, tiny, f"redis+cluster://newkind:PASSWORD@127.0.0.1:{ports[0]}"))
         slot = nodes[0].execute_command("CLUSTER", "KEYSLOT", collection)
         ids = [each.execute_command("CLUSTER", "MYID") for each in nodes]
 
