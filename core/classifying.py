@@ -16,15 +16,15 @@ from pydantic import BaseModel, Field
 from newkind import limits
 from newkind.core import stopwatch
 from newkind.core.base import CollectionBase
+from newkind.core.budgets import require_within_limits
 from newkind.core.collection_cache import View
 from newkind.core.explaining import explanation
-from newkind.core.photos import PhotoInput, framed, require_within_limits
 from newkind.errors import UNEXPECTED, InvalidInput, NewkindError, TooLarge, Unavailable
 from newkind.labels import label_key
 from newkind.model.arrays import Floats, Indices
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
-from newkind.model.imaging.regions import Region
+from newkind.model.imaging.regions import PhotoInput, Region, stacked
 from newkind.schemas import DEFAULT_COLLECTION, AnswerRate, Candidate, CollectionName, Failure, Result, Results, TopK
 from newkind.store import vectors
 from newkind.store.records import InboxEntry, InboxRecord
@@ -113,7 +113,8 @@ class _Job:
         self._require_small_reply(require_within_limits(query.photos))
         if query.explain and not self.extractor.has_patches:
             raise InvalidInput("This collection's extractor gives no patches, so it has no heat map. Drop `explain`.")
-        self.entries = [entry for photo in query.photos for entry in self._cut(photo)]
+        with stopwatch.stage("decode"):
+            self.entries = [entry for photo in query.photos for entry in self._cut(photo)]
 
     def finish(self) -> Results:
         with stopwatch.stage("head"):
@@ -147,7 +148,7 @@ class _Job:
 
     def _cut(self, photo: PhotoInput) -> Sequence[_Shot | Failure]:
         try:
-            return [_Shot(photo, region) for region in photo.cut(self.extractor, keep=self._to_inbox)]
+            return [_Shot(photo, region) for region in photo.cut(self.extractor.framing, keep=self._to_inbox)]
         except NewkindError as error:
             if len(self.query.photos) == 1:
                 raise
@@ -210,7 +211,7 @@ def _embed(jobs: Sequence[_Job]) -> None:
                 groups[job.extractor, job.query.explain].append(shot)
     with stopwatch.stage("embed"):
         for (extractor, explain), shots in groups.items():
-            pixels = framed(extractor, [shot.region for shot in shots])
+            pixels = stacked([shot.region for shot in shots], extractor.framing)
             embeddings, maps = extractor.embed_with_patches(pixels) if explain else (extractor.embed(pixels), None)
             for n, shot in enumerate(shots):
                 shot.embedding, shot.patches = embeddings[n], None if maps is None else maps[n]

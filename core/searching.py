@@ -8,14 +8,15 @@ import numpy as np
 
 from newkind import caller, limits
 from newkind.core.base import CollectionBase
+from newkind.core.budgets import require_within_limits
 from newkind.core.collection_cache import nothing_taught
 from newkind.core.example_index import embeddings_of
 from newkind.core.extractors import space_of
-from newkind.core.photos import PhotoInput, embedded, require_within_limits
 from newkind.errors import InvalidInput, NothingTaught, TooLarge, Unavailable
 from newkind.model.analysis import grouping
 from newkind.model.arrays import Floats, unit
 from newkind.model.head.evidence import members
+from newkind.model.imaging.regions import PhotoInput, stacked
 from newkind.schemas import Embeddings, Groups, Similar, SimilarExample, Ungrouped
 from newkind.store.interface import Transaction, pages
 from newkind.store.records import Space
@@ -28,7 +29,8 @@ class Searching(CollectionBase):
         """With the collection's extractor, or the one that it would get."""
         require_within_limits(photos)
         extractor = self.extractors.of(self.stored.read(_active))
-        rows = embedded(extractor, [region for photo in photos for region in photo.cut(extractor)])
+        regions = [region for photo in photos for region in photo.cut(extractor.framing)]
+        rows = extractor.embed(stacked(regions, extractor.framing))
         return Embeddings(extractor=space_of(extractor.bundle).extractor, embeddings=rows.tolist())
 
     def similar(self, queries: Embeddings, top_k: int) -> Similar:

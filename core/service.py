@@ -12,7 +12,6 @@ from newkind.core.collection import LiveCollection
 from newkind.core.collection_cache import CollectionCache
 from newkind.core.extractors import Extractors, stock_name
 from newkind.core.keys import KeyRing
-from newkind.core.photos import PhotoInput
 from newkind.core.revisions import Expected
 from newkind.core.upgrading import status_of
 from newkind.errors import Conflict, NotFound
@@ -20,6 +19,7 @@ from newkind.model.bundle import BASE_CLASSES, Bundle
 from newkind.model.extractor import trial
 from newkind.model.extractor.bundle_store import BundleStore, unzipped
 from newkind.model.imaging import decoding
+from newkind.model.imaging.regions import PhotoInput
 from newkind.schemas import DEFAULT_COLLECTION, Collection, Collections, ExtractorInfo, Failure, Results
 from newkind.settings import Settings
 from newkind.store.interface import Transaction

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from newkind.core import stopwatch
 from newkind.core.base import CollectionBase
+from newkind.core.budgets import require_within_limits
 from newkind.core.class_writer import ClassWriter, class_record, example_record
 from newkind.core.extractors import space_of
-from newkind.core.photos import PhotoInput, embedded, require_within_limits
 from newkind.errors import ExtractorMissing, InvalidInput, NotFound
 from newkind.labels import NONE_OF_THESE, clean_label
 from newkind.model.imaging import decoding
-from newkind.model.imaging.regions import Region
+from newkind.model.imaging.regions import PhotoInput, Region, stacked
 from newkind.schemas import Class, Metadata, Taught
 from newkind.store import vectors
 from newkind.store.interface import Transaction
@@ -99,15 +99,16 @@ class Teaching(CollectionBase):
             with suppress(ExtractorMissing):  # The upgrade reports that.
                 extractors.append(self.extractors.of(state.standby))
         regions: list[Region] = []
-        for photo in photos:
-            for region in photo.cut(*extractors, keep=True):
-                lesson = lessons[len(regions)]
-                with stopwatch.stage("decode"):
+        with stopwatch.stage("decode"):
+            for photo in photos:
+                for region in photo.cut(*(extractor.framing for extractor in extractors), keep=True):
+                    lesson = lessons[len(regions)]
                     lesson.copy = lesson.copy or region.stored_copy()
-                regions.append(replace(region, kept=None))
-        for extractor in extractors:
-            for lesson, row in zip(lessons, embedded(extractor, regions), strict=True):
-                lesson.embeddings[space_of(extractor.bundle)] = vectors.pack(row)
+                    regions.append(replace(region, kept=None))
+        with stopwatch.stage("embed"):
+            for extractor in extractors:
+                for lesson, row in zip(lessons, extractor.embed(stacked(regions, extractor.framing)), strict=True):
+                    lesson.embeddings[space_of(extractor.bundle)] = vectors.pack(row)
         return [space_of(extractor.bundle) for extractor in extractors]
 
 

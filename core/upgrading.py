@@ -6,8 +6,9 @@ from typing import Literal
 
 from newkind.core.base import CollectionBase
 from newkind.core.class_writer import ClassWriter
-from newkind.core.photos import PhotoInput, embedded
 from newkind.errors import BadImage, Conflict, NewkindError, Unavailable
+from newkind.model.extractor.extractor import Extractor
+from newkind.model.imaging.regions import PhotoInput, Region, stacked
 from newkind.schemas import Upgrade
 from newkind.store import vectors
 from newkind.store.interface import Transaction, pages
@@ -109,22 +110,25 @@ class ExtractorUpgrades(CollectionBase):
         extractor = self.extractors.of(space)
         deadline = time.monotonic() + _STEP_SECONDS
         for page in pages(examples, _PHOTOS_AT_ONCE):
-            cut = {}
-            for example, copy in zip(page, self.stored.photos([example.id for example in page]), strict=True):
-                try:
-                    (cut[example.id],) = PhotoInput(name=example.name, data=copy or b"", boxes=[example.box]).cut(
-                        extractor
-                    )
-                except NewkindError:
-                    if self.stored.read(lambda tx, id_=example.id: tx.examples([id_])[0]):  # type: ignore[misc]
-                        raise BadImage(
-                            f"The stored photo of {example.name} is missing or damaged. Delete the example with "
-                            f"`newkind examples delete {example.id}`."
-                        ) from None
-            if cut:
-                embeddings |= zip(cut, map(vectors.pack, embedded(extractor, list(cut.values()))), strict=True)
+            copies = self.stored.photos([example.id for example in page])
+            cut = {each.id: self._cut(each, copy, extractor) for each, copy in zip(page, copies, strict=True)}
+            if regions := {id_: region for id_, region in cut.items() if region}:
+                rows = extractor.embed(stacked(list(regions.values()), extractor.framing))
+                embeddings |= zip(regions, map(vectors.pack, rows), strict=True)
             if time.monotonic() > deadline:
                 return
+
+    def _cut(self, example: ExampleRecord, copy: bytes | None, extractor: Extractor) -> Region | None:
+        """None for an example that has been deleted meanwhile."""
+        try:
+            return PhotoInput(data=copy or b"", boxes=[example.box]).cut(extractor.framing)[0]
+        except NewkindError:
+            if self.stored.read(lambda tx: tx.examples([example.id])) == [None]:
+                return None
+            raise BadImage(
+                f"The stored photo of {example.name} is missing or damaged. Delete the example with "
+                f"`newkind examples delete {example.id}`."
+            ) from None
 
     def _change_state(self, change: Callable[[Transaction], State]) -> Upgrade:
         self.stored.write(lambda tx: tx.commit(Change(change(tx))))

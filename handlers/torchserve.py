@@ -14,13 +14,13 @@ from threadpoolctl import threadpool_limits
 from newkind import caller
 from newkind.core import stopwatch
 from newkind.core.classifying import Query, expected
-from newkind.core.photos import PhotoInput
 from newkind.core.service import Service
 from newkind.errors import InvalidInput, NewkindError, Unauthorized, describe
 from newkind.handlers import envelope, payload_files, process
 from newkind.handlers.envelope import Call
 from newkind.handlers.mar import PACKED_BUNDLES
 from newkind.model.extractor.bundle_store import BundleStore
+from newkind.model.imaging.regions import PhotoInput
 from newkind.schemas import Failure
 from newkind.settings import Settings
 from newkind.store.redis.store import RedisStore

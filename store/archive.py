@@ -31,7 +31,7 @@ class _AnyFormat(BaseModel):
     format: int
 
 
-class Tally(BaseModel):
+class ArchiveCounts(BaseModel):
     classes: int = 0
     examples: int = 0
     photos: int = 0
@@ -42,7 +42,7 @@ class Header(_AnyFormat):
     extractor: str = Field(pattern=r"^[0-9a-f]{16}$")
     dimension: int = Field(gt=0, le=65536)
     settings: StoredSettings = StoredSettings()
-    counts: Tally | None = None
+    counts: ArchiveCounts | None = None
     """The writer fills it in. Archives of 0.1.0 have none."""
 
 
@@ -109,7 +109,7 @@ class ArchiveWriter:
         self, header: Header, classes: Iterable[ArchivedClass], examples: Iterable[ExampleRecord]
     ) -> Iterator[bytes]:
         """The rest of its bytes. Each example must have been added."""
-        counts = Tally()
+        counts = ArchiveCounts()
 
         def lines() -> Iterator[_ExampleLine]:
             for example in examples:
@@ -169,7 +169,7 @@ class Archive:
 
     def examples(self) -> Iterator[ArchivedExample]:
         seen: set[str] = set()
-        counts = Tally(classes=len(self.labels))
+        counts = ArchiveCounts(classes=len(self.labels))
         with damage():
             for line in self._lines(_EXAMPLES, _ExampleLine):
                 marks = {line.id, f"{digest_of(line.id)}:{line.class_id}"}
@@ -192,7 +192,7 @@ class Archive:
             raise ValueError(f"the embedding of example {line.id} is not of unit length")
         return packed
 
-    def _require_whole(self, found: Tally) -> None:
+    def _require_whole(self, found: ArchiveCounts) -> None:
         """Where no counts are stated, the photos and the classes bear witness to the examples."""
         photos = sum(name.startswith(_PHOTOS) and name.endswith(".jpg") for name in self._zip.namelist())
         stated = self.header.counts or found.model_copy(update={"photos": photos})

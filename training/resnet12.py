@@ -11,7 +11,7 @@ _SMALLEST_MAP = 5
 """RDI masks the feature map, which tells nothing apart at 2 × 2."""
 
 
-class Stage(nn.Module):
+class ResidualStage(nn.Module):
     """Three 3 × 3 convolutions beside a shortcut."""
 
     def __init__(self, inputs: int, outputs: int, *, halve: bool) -> None:
@@ -34,7 +34,7 @@ class Stage(nn.Module):
 def stages(size: int, widths: tuple[int, ...]) -> list[nn.Module]:
     """Each stage halves the map while that leaves enough to mask: 32 px ends at 8 × 8, and 84 px at 5 × 5."""
     return [
-        Stage(inputs, outputs, halve=size >> depth >= _SMALLEST_MAP)
+        ResidualStage(inputs, outputs, halve=size >> depth >= _SMALLEST_MAP)
         for depth, (inputs, outputs) in enumerate(zip((3, *widths), widths, strict=False), start=1)
     ]
 

@@ -41,7 +41,7 @@ class Extractor:
             raise CannotStart(f"There is no precision called {precision}. Choose auto or float32.")
         if threads is not None and threads < 1:
             raise CannotStart(f"An extractor needs at least one thread, not {threads}.")
-        self.bundle = bundle
+        self.bundle, self.framing = bundle, bundle.manifest.preprocessing
         self._threads = threads or cores.count()
         self.pool = ThreadPoolExecutor(self._threads, "extractor")
         """Its threads, which other work may use between embeddings."""

@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Annotated
 
+import numpy as np
 from PIL import Image
+from pydantic import AfterValidator, BaseModel, Field
 
+from newkind import limits, schemas
 from newkind.model.arrays import Pixels
 from newkind.model.imaging import decoding
 from newkind.model.imaging.framing import LEAST_SIDE, Box, Preprocessing
@@ -29,25 +33,40 @@ class Region:
         return decoding.stored_copy(self.kept, self.box, max(_sides(list(self.pixels))))
 
 
-def cut(
-    data: bytes, name: str, boxes: Sequence[Box | None], framings: Sequence[Preprocessing], *, keep: bool = False
-) -> list[Region]:
-    """A region for each box, framed for each extractor.
+def _fit_to_store(name: str) -> str:
+    return "".join(filter(str.isprintable, name))[-limits.NAME_CHARACTERS :]
 
-    The photo is decoded once for all extractors that need it equally large, and then let go. So what one extractor
-    sees does not depend on which others ask.
-    """
-    finest = min(boxes, key=lambda box: min(box[2] - box[0], box[3] - box[1]) if box else 1)
-    framed: list[dict[Preprocessing, Pixels]] = [{} for _ in boxes]
-    for side in _sides(framings):
-        image = decoding.load(data, name, finest, side)
-        for box, pixels in zip(boxes, framed, strict=True):
-            pixels |= {framing: framing.pixels(image, box) for framing in framings if framing.side == side}
-    large = image.width * image.height > _PIXELS_KEPT
-    return [
-        Region(box, image.size, pixels, (decoding.reduced(image, box, side) if large else image) if keep else None)
-        for box, pixels in zip(boxes, framed, strict=True)
-    ]
+
+class PhotoInput(BaseModel):
+    """A photo's file, as the use cases take it."""
+
+    name: Annotated[str, AfterValidator(_fit_to_store)] = ""
+    data: bytes = Field(repr=False)
+    boxes: list[schemas.Box | None] = Field(default=[None], min_length=1)
+    """Each is answered or taught by itself. None is the whole photo."""
+
+    def cut(self, *framings: Preprocessing, keep: bool = False) -> list[Region]:
+        """A region for each box, framed for each extractor.
+
+        The photo is decoded once for all extractors that need it equally large, and then let go. So what one
+        extractor sees does not depend on which others ask.
+        """
+        finest = min(self.boxes, key=lambda box: min(box[2] - box[0], box[3] - box[1]) if box else 1)
+        framed: list[dict[Preprocessing, Pixels]] = [{} for _ in self.boxes]
+        for side in _sides(framings):
+            image = decoding.load(self.data, self.name, finest, side)
+            for box, pixels in zip(self.boxes, framed, strict=True):
+                pixels |= {framing: framing.pixels(image, box) for framing in framings if framing.side == side}
+        large = image.width * image.height > _PIXELS_KEPT
+        return [
+            Region(box, image.size, pixels, (decoding.reduced(image, box, side) if large else image) if keep else None)
+            for box, pixels in zip(self.boxes, framed, strict=True)
+        ]
+
+
+def stacked(regions: Sequence[Region], framing: Preprocessing) -> Pixels:
+    """(n, size, size, 3), as an extractor takes them."""
+    return np.stack([region.pixels[framing] for region in regions])
 
 
 def _sides(framings: Sequence[Preprocessing]) -> list[int]:

@@ -13,9 +13,10 @@ from PIL.ContainerIO import ContainerIO
 from pydantic import TypeAdapter, ValidationError
 
 from newkind import limits
-from newkind.core.photos import PhotoInput, require_pixels_within_limit
+from newkind.core.budgets import require_pixels_within_limit
 from newkind.errors import InvalidInput, describe
 from newkind.model.imaging import decoding
+from newkind.model.imaging.regions import PhotoInput
 from newkind.schemas import Box
 from newkind.server.api import forms
 from newkind.server.api.dispatch import Load

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from newkind import schemas
 from newkind.errors import NotFound
 from newkind.server.api import access
-from newkind.server.api.routes.classes import Jpeg
+from newkind.server.api.routes.classes import JpegResponse
 from newkind.server.demo import pictures
 from newkind.server.demo.drawing import portrait
 
@@ -37,11 +37,11 @@ async def list_demo() -> schemas.Demo:
     return schemas.Demo(classes=classes, strangers=[f"{folder}/{name}.jpg" for name in _STRANGERS])
 
 
-@router.get("/pictures/{name}", response_class=Jpeg)
-def get_demo_picture(name: str) -> Jpeg:
+@router.get("/pictures/{name}", response_class=JpegResponse)
+def get_demo_picture(name: str) -> JpegResponse:
     if name not in _PICTURES:
         raise NotFound("The demo has no such picture. GET /v1/demo lists them.")
-    return Jpeg(_drawn(name))
+    return JpegResponse(_drawn(name))
 
 
 @cache

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tomllib
 import zipfile
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 
 from tests.datasets.sets import BOXES, voc, write, yolo
 from tests.servers import Server
-from tests.tiny import photo
+from tests.tiny import photo, photos
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = [path.parent.name for path in ROOT.glob("*/__init__.py") if path.parent.name not in ("benchmarks", "tests")]
@@ -44,32 +43,25 @@ def test_the_wheel_holds_every_file_of_every_package(wheel):
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info" not in name} == expected
 
 
-def test_the_bare_install_is_a_light_client_and_with_the_servers_libraries_runs_the_main_job(
-    wheel, tmp_path, tiny, server
-):
+def test_the_bare_install_is_a_light_client_that_names_the_extra_for_more(wheel, tmp_path, server):
     python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/newkind"
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv", check=True)
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel, check=True)
     (site,) = tmp_path.glob("venv/lib/*/site-packages")
     assert not {"numpy", "PIL", "redis", "torch"} & {path.name for path in site.iterdir()}
     (tmp_path / "a.png").write_bytes(photo(1))
-
-    def main_job(url):
-        target = ("--url", url, "--collection", "wheel")
-        run(command, "teach", "leek", "a.png", *target, cwd=tmp_path, check=True)
-        return run(command, "classify", "a.png", *target, cwd=tmp_path, check=True).stdout
-
-    assert "leek" in main_job(server.url)
+    target = ("--url", server.url, "--collection", "wheel")
+    run(command, "teach", "leek", "a.png", *target, cwd=tmp_path, check=True)
+    assert "leek" in run(command, "classify", "a.png", *target, cwd=tmp_path, check=True).stdout
     assert "[server]" in run(command, "serve", cwd=tmp_path).stderr
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    with Server(tmp_path, "--model", tiny.folder, "--workers", 1, command=[command]) as installed:
-        assert "leek" in main_job(installed.url)
+    assert "[local]" in run(python, "-c", "from newkind import Classifier", cwd=tmp_path).stderr
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="The lowest versions have wheels only for the lowest Python.")
-def test_the_bare_install_teaches_and_scores_sets_with_the_lowest_versions_that_it_allows(wheel, tmp_path, server):
+def test_the_lowest_versions_that_are_allowed_work_and_a_server_needs_no_torch(wheel, tmp_path, server, tiny):
     python, command = tmp_path / "venv/bin/python", tmp_path / "venv/bin/newkind"
-    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needs = project["dependencies"]
     run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv", check=True)
     lowest = [need.replace(">=", "==") for need in needs]
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", wheel, *lowest, check=True)
@@ -81,3 +73,29 @@ def test_the_bare_install_teaches_and_scores_sets_with_the_lowest_versions_that_
     assert "1 right" in scored.stdout
     assert "data:image/jpeg;base64," in (tmp_path / "report.html").read_text()
     assert "  [env var" in run(command, "train", "--help", check=True).stdout
+
+    extras = [
+        need for extra in ("model", "worker", "engine", "server") for need in project["optional-dependencies"][extra]
+    ]
+    lowest += [need.replace(">=", "==") for need in extras if not need.startswith("newkind")]
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        python,
+        "install",
+        "--no-compile",
+        f"{wheel}[server]",
+        *lowest,
+        check=True,
+    )
+    options = "--model", tiny.folder, "--workers", 1, "--engine", "torchserve"
+    with Server(tmp_path, *options, command=[command]) as installed:
+        client = installed.client()
+        client.teach("leek", photos(1))
+        assert client.classify(photo(1, 9), explain=True).label == "leek"
+        client.export(tmp_path / "export.zip")
+        assert client.import_(tmp_path / "export.zip", replace=True).examples == 5
+    # Only the private workers get the stand-in, so a TorchServe of one's own needs the real torch.
+    assert "No module named 'torch'" in run(python, "-c", "import ts.model_service_worker").stderr

@@ -12,7 +12,7 @@ from newkind.server.api.context import Collection, Page, Server
 router = APIRouter(prefix="/v1", tags=["classes and examples"])
 
 
-class Jpeg(Response):
+class JpegResponse(Response):
     media_type = "image/jpeg"
 
 
@@ -65,10 +65,10 @@ def get_example(collection: Collection, id: str) -> schemas.Example:
     return collection.get_example(id)
 
 
-@router.get("/examples/{id}/photo", dependencies=access.TEACH, response_class=Jpeg)
+@router.get("/examples/{id}/photo", dependencies=access.TEACH, response_class=JpegResponse)
 def get_example_photo(collection: Collection, id: str) -> Response:
     """The stored copy: the whole photo, reduced, without camera data."""
-    return Jpeg(collection.example_photo(id))
+    return JpegResponse(collection.example_photo(id))
 
 
 @router.patch("/examples/{id}", dependencies=access.TEACH)

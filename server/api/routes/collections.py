@@ -22,7 +22,7 @@ router = APIRouter(prefix="/v1", tags=["collections"])
 _PIECE_BYTES = 256 * 1024
 
 
-class Zip(StreamingResponse):
+class ZipResponse(StreamingResponse):
     media_type = "application/zip"
 
 
@@ -76,11 +76,11 @@ async def _place_among_exports(parts: Server) -> AsyncIterator[None]:
         yield
 
 
-@router.get("/export", dependencies=[*access.ADMIN, Depends(_place_among_exports)], response_class=Zip)
-def export_collection(collection: Collection) -> Zip:
+@router.get("/export", dependencies=[*access.ADMIN, Depends(_place_among_exports)], response_class=ZipResponse)
+def export_collection(collection: Collection) -> ZipResponse:
     """The whole collection as one archive. If it cannot be whole, the connection breaks before the archive's end."""
     disposition = {"Content-Disposition": f'attachment; filename="{collection.name}.zip"'}
-    return Zip(_in_pieces(collection.export()), headers=disposition)
+    return ZipResponse(_in_pieces(collection.export()), headers=disposition)
 
 
 @router.post("/import", dependencies=access.ADMIN, openapi_extra=RAW_BODY)

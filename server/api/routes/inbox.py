@@ -7,7 +7,7 @@ from newkind.errors import InvalidInput
 from newkind.server.api import access
 from newkind.server.api.context import Collection, Server
 from newkind.server.api.dispatch import Load
-from newkind.server.api.routes.classes import Jpeg
+from newkind.server.api.routes.classes import JpegResponse
 
 router = APIRouter(prefix="/v1", tags=["inbox"], dependencies=access.TEACH)
 
@@ -18,9 +18,9 @@ async def list_inbox(parts: Server, collection: Collection) -> schemas.Inbox:
     return await parts.apart(collection.inbox)
 
 
-@router.get("/inbox/{id}/photo", response_class=Jpeg)
+@router.get("/inbox/{id}/photo", response_class=JpegResponse)
 def get_inbox_photo(collection: Collection, id: str) -> Response:
-    return Jpeg(collection.inbox_photo(id))
+    return JpegResponse(collection.inbox_photo(id))
 
 
 @router.post("/inbox/teach")

@@ -16,7 +16,7 @@ from newkind.labels import clean_label
 from newkind.server.api import access
 from newkind.server.api.context import Collection, Parts, Server, parts_of
 from newkind.server.api.forms import parsed
-from newkind.server.api.routes.classes import Jpeg
+from newkind.server.api.routes.classes import JpegResponse
 from newkind.server.api.uploads import Upload, documented, received, spooled
 
 router = APIRouter(prefix="/v1", tags=["classify and teach"])
@@ -99,7 +99,7 @@ async def teach_none_of_these(
         return await _teach(parts, collection, upload, None, None, Existing(not create))
 
 
-@router.post("/preview", dependencies=access.ANY_KEY, openapi_extra=documented(raw=True), response_class=Jpeg)
+@router.post("/preview", dependencies=access.ANY_KEY, openapi_extra=documented(raw=True), response_class=JpegResponse)
 async def preview(
     request: Request,
     parts: Server,
@@ -111,7 +111,7 @@ async def preview(
         if upload.boxes != [[None]]:
             raise InvalidInput("A preview is of one whole photo. Send one, with no box.")
         (photo,) = await asyncio.to_thread(upload.photos)
-        return Jpeg(await parts.workers.call(parts.service.preview, photo, side))
+        return JpegResponse(await parts.workers.call(parts.service.preview, photo, side))
 
 
 @router.post("/embed", dependencies=access.CLASSIFY, openapi_extra=documented(raw=True))

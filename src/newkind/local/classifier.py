@@ -16,12 +16,12 @@ from newkind.core.classifying import Query
 from newkind.core.collection import LiveCollection
 from newkind.core.collection_cache import CollectionCache
 from newkind.core.extractors import Extractors, stock_name
-from newkind.core.photos import PhotoInput
 from newkind.local import bundles
 from newkind.local.curation import LocalCuration
 from newkind.local.upgrading import LocalUpgrading
 from newkind.model.bundle import BASE_CLASSES
 from newkind.model.extractor import stock
+from newkind.model.imaging.regions import PhotoInput
 from newkind.schemas import Collection, CollectionSettings, Failure, Result
 from newkind.store.archive import Archive
 from newkind.store.memory import MemoryCollection
