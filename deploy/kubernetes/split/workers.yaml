@@ -17,7 +17,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: torchserve
-          image: newkind:gpu
+          image: newkind:train  # TorchServe's own launcher needs torch.
           command:
             - sh
             - -c
@@ -28,6 +28,7 @@ spec:
               --ts-config /etc/torchserve/config.properties & wait $!
           env:
             - {name: NEWKIND_BUNDLE_DIR, value: /bundles}
+            - {name: NEWKIND_DEVICE, value: cuda}
             - name: NEWKIND_WORKER_SECRET
               valueFrom: {secretKeyRef: {name: newkind, key: worker-secret}}
             - name: REDIS_PASSWORD
