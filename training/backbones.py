@@ -81,9 +81,11 @@ class Backbone(nn.Module, ABC):
 
     def front(self, pixels: Tensor, k: int) -> Activations:
         """All but the last k blocks. `pixels` may also be floats from 0 to 255, as after mixup."""
-        planes = pixels.permute(0, 3, 1, 2).float()
-        activations = self._enter((planes - self.mean.view(3, 1, 1)) / self.std.view(3, 1, 1))
-        return self._through(activations, range(self.depth - k))
+        return self._through(self._enter(self._normalised(pixels)), range(self.depth - k))
+
+    def learning_front(self, pixels: Tensor, k: int) -> Activations:
+        """Those of `front`'s activations that the last blocks need."""
+        return self.front(pixels, k)
 
     def back(self, activations: Activations, k: int) -> tuple[Tensor, Tensor]:
         return self._leave(self._through(activations, range(self.depth - k, self.depth)))
@@ -107,6 +109,9 @@ class Backbone(nn.Module, ABC):
             origin=origin if untouched else f"{origin}, trained by newkind",
             licence=" AND ".join(sorted({source.licence for source in sources})) or "set by whoever trained it",
         )
+
+    def _normalised(self, pixels: Tensor) -> Tensor:
+        return (pixels.permute(0, 3, 1, 2).float() - self.mean.view(3, 1, 1)) / self.std.view(3, 1, 1)
 
     def _state(self) -> str:
         digest = hashlib.sha256()
@@ -227,6 +232,13 @@ class TwoTowers(Transformer):
     @property
     def sources(self) -> tuple[hub.Source, ...]:
         return *super().sources, hub.SIGLIP2
+
+    def learning_front(self, pixels: Tensor, k: int) -> Activations:
+        return self._through(super()._enter(self._normalised(pixels)), range(self.depth - k))
+
+    def siglip_part(self, embeddings: Tensor) -> Tensor:
+        """The third activation, from the (n, dimension) embeddings of any state of the weights."""
+        return functional.normalize(embeddings[:, -self.siglip.embed_dim :], dim=-1)
 
     def _enter(self, images: Tensor) -> Activations:
         levels = images * self.std.view(3, 1, 1) + self.mean.view(3, 1, 1)

@@ -23,7 +23,7 @@ from newkind.training.evaluate.measures import EmbeddedPhotos
 from newkind.training.record import RECORD
 
 _PROBES = 8
-_LOWEST_COSINE = 0.999
+_LOWEST_COSINE, _LOWEST_IN_INT8 = 0.999, 0.95
 
 
 def check_place(out: Path, *, overwrite: bool) -> None:
@@ -51,14 +51,14 @@ def set_apart(manifest: Manifest, photos: Sequence[TrainingPhoto]) -> Manifest:
     return manifest.model_copy(update={"weights": hashlib.sha256(source.encode()).hexdigest()})
 
 
-def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos) -> float:
-    """The lowest cosine between the graph's embeddings of some photos and torch's."""
+def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos, *, exact: bool) -> float:
+    """The lowest cosine between the graph's embeddings of some photos and those that the bundle stores."""
     probes = photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
     pixels = np.stack([bundle.manifest.preprocessing.pixels(photo.load(), photo.box) for photo in probes])
     served = Extractor(bundle, device="cpu", precision="float32").embed(pixels)
     cosine = float((served * embedded.of(probes)).sum(axis=1).min())
-    if not cosine >= _LOWEST_COSINE:
-        raise BadBundle(f"The ONNX graph does not give torch's embeddings (cosine {cosine:.4f}). Please report this.")
+    if not cosine >= (_LOWEST_COSINE if exact else _LOWEST_IN_INT8):
+        raise BadBundle(f"The ONNX graph differs from the stored embeddings (cosine {cosine:.4f}). Please report this.")
     return min(1, cosine)
 
 

@@ -109,7 +109,7 @@ class _Run:
             held_out_classes=novel,
             trained_photos=len(split.seen),
             held_out_photos=len(photos) - len(split.seen),
-            onnx_cosine=packing.check_graph(Bundle.seal(staged, manifest), photos, after),
+            onnx_cosine=packing.check_graph(Bundle.seal(staged, manifest), photos, after, exact=trainer.is_exact),
             blend=blend,
             verdict=verdict,
         )

@@ -26,7 +26,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     hold_out_photos: float = Field(0.15, ge=0, le=0.5, description="Share of each class kept from training.")
     hold_out_classes: float = Field(0.1, ge=0, le=0.5, description="Share of the classes kept from training.")
 
-    backbone: str = Field("dinov2-small", description="A stock extractor's name, resnet12 or resnet12-narrow.")
+    backbone: str = Field("siglip2-dinov2", description="A stock extractor's name, resnet12 or resnet12-narrow.")
     size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: the backbone's own.")
     crop: float | None = Field(None, gt=0, le=1, description="Share that the centre crop keeps. Unset: the backbone's.")
     blocks: int = Field(4, ge=1, description="How many of the last blocks learn. A ResNet has 4, DINOv2 12.")
@@ -40,7 +40,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     rho: float | None = Field(None, ge=-1, le=1, description="ALR patches lie above this cosine. Unset: photo's mean.")
     lambda_: float = Field(1, ge=0, alias="lambda", description="Weight of the ALR loss.")
     beta: float = Field(0.25, ge=0, description="Weight of the ALI loss.")
-    tau: float = Field(64, gt=0, description="Scale of the cosine logits.")
+    tau: float = Field(32, gt=0, description="Scale of the cosine logits.")
 
     epochs: int | None = Field(
         None, ge=1, description=f"Unset: {_EPOCHS}, or with few photos as many as make {_FEWEST_STEPS} steps."

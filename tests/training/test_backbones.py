@@ -40,6 +40,14 @@ def test_front_and_back_make_the_whole_wherever_it_is_cut(backbone):
         torch.testing.assert_close(backbone.back(backbone.front(photos, k), k), (embeddings, patches))
 
 
+def test_the_large_tower_can_be_left_out_of_the_front_and_read_from_an_embedding(backbone):
+    photos = pixels(backbone.preprocessing.size)
+    activations = backbone.learning_front(photos, 2)
+    if isinstance(backbone, backbones.TwoTowers):
+        activations = *activations, backbone.siglip_part(backbone(photos)[0])
+    torch.testing.assert_close(activations, backbone.front(photos, 2))
+
+
 def test_the_front_depends_on_none_of_the_parameters_of_the_back(backbone):
     photos, parameters = pixels(backbone.preprocessing.size), backbone.back_parameters(2)
     with torch.enable_grad():

@@ -8,7 +8,8 @@ import torch
 
 from newkind.model.arrays import Floats
 from newkind.model.extractor import blank_frames
-from newkind.training.backbones import Activations, Backbone
+from newkind.model.extractor.extractor import Extractor
+from newkind.training.backbones import Activations, Backbone, TwoTowers
 from newkind.training.data.batches import on_device
 from newkind.training.data.cache import TensorCache
 from newkind.training.data.photos import TrainingPhoto
@@ -22,11 +23,13 @@ _PIXELS_AT_ONCE = 4 * 224**2
 
 @dataclass(frozen=True)
 class Features:
-    """Always in float32 arithmetic, since these embeddings are stored beside those that the server makes."""
+    """In float32 or as a server computes, since these embeddings are stored beside those that a server makes."""
 
     backbone: Backbone
     blocks: int
     activations: TensorCache | None
+    stock: Extractor | None
+    """The untrained backbone as it is served. On a CPU it gives SigLIP's part in a third of torch's time."""
     group: ProcessGroup
     progress: Progress
 
@@ -75,4 +78,8 @@ class Features:
 
     def _front(self, photos: list[TrainingPhoto]) -> Activations:
         pixels = np.stack([self.backbone.preprocessing.pixels(photo.load(), photo.box) for photo in photos])
-        return self.backbone.front(torch.from_numpy(pixels).to(self.group.device), self.blocks)
+        moved = torch.from_numpy(pixels).to(self.group.device)
+        if self.stock and isinstance(self.backbone, TwoTowers):
+            siglip = self.backbone.siglip_part(torch.from_numpy(self.stock.embed(pixels)))
+            return *self.backbone.learning_front(moved, self.blocks), siglip
+        return self.backbone.front(moved, self.blocks)

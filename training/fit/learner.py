@@ -49,7 +49,7 @@ class Learner(nn.Module):
         """L = L_base + λ·CE(f_ALR, y) + β·CE(f_ALI, dummy), the last two in the second stage only."""
         settings, exact = self.settings, torch.autocast(labels.device.type, enabled=False)
         in_pixels = second_stage and settings.masks == "pixels"
-        activations = inputs if self.cached else self.backbone.front(inputs[0], self.blocks)
+        activations = inputs if self.cached else self.backbone.learning_front(inputs[0], self.blocks)
         # Only the mask of a whole map can go back to pixels.
         activations = activations if in_pixels else self._cropped(activations)
         features, patches = self._back(activations)
@@ -74,7 +74,7 @@ class Learner(nn.Module):
         kept = interpolate(square.float(), pixels.shape[1:3]).permute(0, 2, 3, 1).bool()
         parts = torch.cat([torch.where(side, pixels, self.backbone.mean) for side in (kept, ~kept)])
         with _running_statistics_kept(self.backbone):
-            return self._back(self._cropped(self.backbone.front(parts, self.blocks)))[0].chunk(2)
+            return self._back(self._cropped(self.backbone.learning_front(parts, self.blocks)))[0].chunk(2)
 
     def _cropped(self, activations: Activations) -> Activations:
         if isinstance(self.backbone, Transformer) and self.settings.patch_share < 1:

@@ -12,6 +12,8 @@ from torch import Tensor
 
 from newkind.errors import InvalidInput
 from newkind.model.arrays import Floats
+from newkind.model.extractor import stock
+from newkind.model.extractor.extractor import Extractor
 from newkind.training import backbones
 from newkind.training.data.batches import Batches
 from newkind.training.data.cache import TensorCache
@@ -48,7 +50,8 @@ class Trainer:
         if not group.agrees(key):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
         self._kept = cache or work
-        kept = self._kept / identity
+        served = self._served(identity)
+        kept = self._kept / (f"{identity}-{served.variant}" if served else identity)
         self._checkpoint = work / f"checkpoint-{key}.safetensors"
         self._shared = (
             kept / f"first-stage-{_key(identity, settings.first_stage, split)}.safetensors" if cache else None
@@ -58,7 +61,7 @@ class Trainer:
         activations = (
             TensorCache(kept / f"before-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
         )
-        self._features = Features(self.backbone, blocks, activations, group, progress)
+        self._features = Features(self.backbone, blocks, activations, served, group, progress)
 
     def untrained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called before `fit`."""
@@ -93,6 +96,18 @@ class Trainer:
         """To be called after `fit`."""
         seen = {photo.digest for photo in self._split.seen}
         return EmbeddedPhotos(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its embeddings are float32's."""
+        return self._features.stock is None
+
+    def _served(self, identity: str) -> Extractor | None:
+        pays = isinstance(self.backbone, backbones.TwoTowers) and self._group.device.type == "cpu"
+        known = stock.manifests().get(self._settings.backbone)
+        if not (pays and known and known.identity == identity) or self._settings.mixed_precision == "off":
+            return None
+        return Extractor(stock.prepare(self._settings.backbone), device="cpu", threads=torch.get_num_threads())
 
     def _embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
         self._features.fill_cache(photos)
