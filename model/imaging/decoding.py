@@ -86,7 +86,7 @@ def _decode(data: bytes, name: str, needed: int) -> Image.Image:
     if file.format == "JPEG":
         file = _load_jpeg(data, name, needed)
     else:
-        depth.load(file, lambda: formats.opened(io.BytesIO(data), name))
+        depth.load(file, lambda: formats.opened(io.BytesIO(data), name), name)
     profile = file.info.get("icc_profile")
     # Viewers, too, show a photo whose camera data is broken. Pillow turns the pixels before it rewrites that data.
     with suppress(SyntaxError, struct.error, TypeError, ValueError):

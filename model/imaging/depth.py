@@ -8,31 +8,46 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from PIL import Image
 from PIL.ImageFile import ImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
 
+from newkind.errors import BadImage
 from newkind.model.arrays import Floats
 
 _GREY_SCALES = (1, 255, 65535)
 _COLOUR_SCALES = (255, 1023, 4095, 16383, 65535)
-_DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA);16([BLN])")
+_DEEP_COLOUR = re.compile(r"(RGB[AX]?|LA|[RGBA]);16([BLN])")
 """Pillow's names for the layouts of which it keeps only the high byte."""
 _ROWS_AT_ONCE = 256
 
 
-def load(image: ImageFile, reopen: Callable[[], ImageFile]) -> None:
+def load(image: ImageFile, reopen: Callable[[], ImageFile], name: str) -> None:
     """Decodes the pixels. If they are 16-bit colour with too little in the high bytes, the low ones are read too."""
-    first = image.tile[0].args if image.tile else None
-    deep = _DEEP_COLOUR.fullmatch(str(first[0] if isinstance(first, tuple) and first else first))
+    _name_deep_layouts(image)
+    deep = image.tile and _DEEP_COLOUR.fullmatch(_layout(image.tile[0].args))
+    high_bytes_only = deep and _has_planes(image) and image.tile[0].codec_name == "libtiff"
     image.load()
     if not deep or np.ptp(np.quantile(_sample(image), [0.001, 0.999])) >= 64:
         return
-    lower = _low_bytes(reopen(), deep)
+    if high_bytes_only:
+        if _sample(image).max() >= 64:
+            return
+        raise BadImage(
+            f"{name} holds dim 16-bit colour in compressed, separate planes, which would be read nearly black. "
+            "Save it uncompressed, with interleaved colours, or as a PNG."
+        )
+    lower = _low_bytes(reopen())
     black, white = _black_and_white((_sample(image) * 256 + _sample(lower)).ravel(), _COLOUR_SCALES)
     if (black, white) == (0, 65535):
         return
+    # Alpha may have as few bits as the colours.
+    most_alpha = np.asarray(image.getchannel("A")).max() * np.float32(256) if image.mode == "RGBA" else 65535
+    opaque = min(full for full in _COLOUR_SCALES if full >= most_alpha)
     for top in range(0, image.height, _ROWS_AT_ONCE):
         rows = 0, top, image.width, min(image.height, top + _ROWS_AT_ONCE)
         high, low = np.array(image.crop(rows)), np.asarray(lower.crop(rows))
         high[..., :3] = _bytes(high[..., :3] * np.float32(256) + low[..., :3], black, white)
+        if opaque < 65535:
+            high[..., 3] = _bytes(high[..., 3] * np.float32(256) + low[..., 3], 0, opaque)
         image.paste(Image.frombytes(image.mode, high.shape[1::-1], high.tobytes()), rows)
 
 
@@ -45,16 +60,40 @@ def eight_bits(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def _low_bytes(image: ImageFile, layout: re.Match[str]) -> Image.Image:
+def _name_deep_layouts(image: ImageFile) -> None:
+    """Pillow would round a 16-bit PPM as it reads it, and take a TIFF's separate 16-bit planes for 8-bit ones."""
+    for index, tile in enumerate(image.tile):
+        if tile.codec_name == "ppm" and tile.args == ("RGB", 65535):
+            image.tile[index] = tile._replace(codec_name="raw", args="RGB;16B")
+        elif tile.codec_name == "raw" and isinstance(image, TiffImageFile) and _has_planes(image):
+            layout = f"{_layout(tile.args)};16{'B' if image.tag_v2.prefix == b'MM' else 'L'}"
+            image.tile[index] = tile._replace(args=_with_layout(tile.args, layout))
+
+
+def _has_planes(image: ImageFile) -> bool:
+    """Whether it is a TIFF with 16-bit colours one after the other."""
+    tags = image.tag_v2 if isinstance(image, TiffImageFile) and image.mode.startswith("RGB") else None
+    return tags is not None and tags.get(PLANAR_CONFIGURATION) == 2 and 16 in tags[BITSPERSAMPLE]
+
+
+def _layout(arguments: object) -> str:
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+
+
+def _with_layout(arguments: object, layout: str) -> tuple[object, ...] | str:
+    return (layout, *arguments[1:]) if isinstance(arguments, tuple) else layout
+
+
+def _low_bytes(image: ImageFile) -> Image.Image:
     """Told the opposite byte order, Pillow keeps the other byte."""
-    bands, order = layout.groups()
-    is_big = order == "B" or (order == "N" and sys.byteorder == "big")
-    other = "RGBA" if bands == "LA" else f"{bands};16{'L' if is_big else 'B'}"
-    image.tile = [
-        tile._replace(args=(other, *tile.args[1:]) if isinstance(tile.args, tuple) else other) for tile in image.tile
-    ]
+    _name_deep_layouts(image)
+    for index, tile in enumerate(image.tile):
+        bands, order = _layout(tile.args).split(";16")
+        is_big = order == "B" or (order == "N" and sys.byteorder == "big")
+        other = "RGBA" if bands == "LA" else f"{bands};16{'L' if is_big else 'B'}"
+        image.tile[index] = tile._replace(args=_with_layout(tile.args, other))
     image.load()
-    return image.getchannel(1).convert("RGB") if bands == "LA" else image
+    return Image.merge("RGBA", [image.getchannel(band) for band in (1, 1, 1, 3)]) if bands == "LA" else image
 
 
 def _sample(image: Image.Image) -> Floats:

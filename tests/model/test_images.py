@@ -3,6 +3,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, TiffImagePlugin
 
 from newkind import BadImage, TooLarge
 from newkind.model.imaging import decoding, regions
@@ -206,12 +207,16 @@ def deep_png(samples):
     return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", rows) + chunk(b"IEND", b"")
 
 
-def deep_tiff(samples, order, deflated):
-    body = samples.astype(f"{order}u2").tobytes()
-    body = zlib.compress(body) if deflated else body
-    tags = {256: samples.shape[1], 257: len(samples), 258: 16, 259: 8 if deflated else 1, 262: 2, 273: 110, 277: 3}
-    entries = b"".join(struct.pack(f"{order}HHII", tag, 4, 1, v) for tag, v in (tags | {279: len(body)}).items())
-    return (b"II" if order == "<" else b"MM") + struct.pack(f"{order}HIH", 42, 8, 8) + entries + bytes(4) + body
+def deep_tiff(samples, order, deflated, planar=False):
+    strips = [part.astype(f"{order}u2").tobytes() for part in (samples.transpose(2, 0, 1) if planar else [samples])]
+    strips = [zlib.compress(strip) for strip in strips] if deflated else strips
+    tags = TiffImagePlugin.ImageFileDirectory_v2(prefix=b"II" if order == "<" else b"MM")
+    tags.update({256: samples.shape[1], 257: len(samples), 258: (16,) * 3, 259: 8 if deflated else 1, 262: 2, 277: 3})
+    sizes = tuple(map(len, strips))
+    tags.update({273: tuple(accumulate(sizes[:-1], initial=0)), 279: sizes, 284: 1 + planar})
+    file = io.BytesIO()
+    tags.save(file)  # Counts the strips' offsets from its own end.
+    return file.getvalue() + b"".join(strips)
 
 
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
@@ -219,9 +224,18 @@ def test_colour_of_any_depth_in_a_sixteen_bit_file_is_the_same_picture(bits):
     samples = np.rint(np.asarray(SCENE) / 255 * (2**bits - 1))
     opaque = np.dstack([samples, np.full(samples.shape[:2], 65535)])
     tiffs = [deep_tiff(samples, order, deflated) for order in "<>" for deflated in (False, True)]
-    for data in (deep_png(samples), deep_png(opaque), *tiffs):
+    tiffs += [deep_tiff(samples, order, deflated=False, planar=True) for order in "<>"]
+    ppm = b"P6 128 96 65535 " + samples.astype(">u2").tobytes()
+    for data in (deep_png(samples), deep_png(opaque), deep_png(np.minimum(opaque, 2**bits - 1)), ppm, *tiffs):
         assert distance(data, encoded(SCENE)) == 0
     assert distance(deep_png(opaque[..., ::3]), encoded(SCENE.getchannel(0))) == 0
+
+
+def test_deep_colour_whose_low_bytes_cannot_be_read_is_refused_if_it_needs_them():
+    samples = np.asarray(SCENE).astype(int)
+    assert distance(deep_tiff(samples * 257, "<", deflated=True, planar=True), encoded(SCENE)) == 0
+    with pytest.raises(BadImage, match="separate planes"):
+        seen(deep_tiff(samples * 4, "<", deflated=True, planar=True))
 
 
 def test_dull_colour_that_was_saved_with_sixteen_bits_keeps_its_tones():
