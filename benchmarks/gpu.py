@@ -39,10 +39,10 @@ def extractors(shop: list[bytes], device: str) -> Rows:
 
 def services(shop: list[bytes], device: str, rounds: int, seconds: float) -> Rows:
     """They take turns, as in `speed`."""
-    large, size, urls = mosaics(shop), stock.prepare().manifest.preprocessing.size, {}
+    large, urls = mosaics(shop), {}
     with ExitStack() as stack:
         for kind, batch in (("TorchServe", 8), ("FastAPI", 1)):
-            url, _ = stack.enter_context(peer(kind, _MANY, batch, size, shop[0], device))
+            url, _ = stack.enter_context(peer(kind, _MANY, batch, stock.DEFAULT, shop[0], device))
             urls[f"{kind} + torch: workers {_MANY}, batch {batch}"] = url
         for flags in ("", f"--workers {_MANY}", "--batch-size 1", "--device cpu"):
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

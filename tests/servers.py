@@ -46,7 +46,7 @@ def newkind(*arguments, env=None, **options) -> subprocess.CompletedProcess:
 class Server:
     """`newkind serve`, with its data and its output under `folder`. It picks a free port unless told one."""
 
-    def __init__(self, folder: Path, *arguments, env=None, command=NEWKIND, **options):
+    def __init__(self, folder: Path, *arguments, env=None, command=NEWKIND, patience=400, **options):
         self.data, self.work = folder / "data", folder / "work"
         self.work.mkdir(parents=True, exist_ok=True)
         self._out, self._err = folder / "stdout", folder / "stderr"
@@ -56,7 +56,7 @@ class Server:
                 list(map(str, words)), cwd=self.work, stdout=out, stderr=err, env=os.environ | (env or {}), **options
             )
         try:
-            self.url = eventually(self._announced, 400)
+            self.url = eventually(self._announced, patience)
         except BaseException:
             self.stop()
             raise

@@ -1,36 +1,47 @@
-"""The usual recipe: timm's DINOv2-small in eager torch, torchvision's transforms, and the nearest class mean."""
+"""The usual recipe: timm's networks in eager torch, torchvision's transforms, and the nearest class mean."""
 
 import io
 import os
 
-import timm
 import torch
 from PIL import Image
+from torch.nn.functional import normalize
 from torchvision import transforms
+
+from newkind.model.extractor import hub, stock
+from newkind.training.backbones import network
 
 _CLASSES = 10
 
 
 class Eager:
+    """Runs the networks of the stock extractor that PEER_EXTRACTOR names."""
+
     def __init__(self) -> None:
-        size = int(os.environ["PEER_SIZE"])
+        name, device = os.environ["PEER_EXTRACTOR"], os.environ["PEER_DEVICE"]
         torch.set_num_threads(int(os.environ["OMP_NUM_THREADS"]))
-        weights = {"pretrained": True, "pretrained_cfg_overlay": {"file": os.environ["PEER_WEIGHTS"]}}
-        self._model = timm.create_model("vit_small_patch14_dinov2.lvd142m", img_size=size, **weights).eval()
-        device = os.environ["PEER_DEVICE"]
         self._place = {"device": device, "dtype": torch.float32 if device == "cpu" else torch.float16}
-        self._model.to(**self._place)
-        self._transform = transforms.Compose(
+        framing, bicubic = stock.manifests()[name].preprocessing, transforms.InterpolationMode.BICUBIC
+        side = round(framing.size / framing.crop)
+        self._frame = transforms.Compose(
             [
-                transforms.Resize(round(size / 0.875), transforms.InterpolationMode.BICUBIC),
-                transforms.CenterCrop(size),
+                transforms.Resize(side if framing.long_photos else (side, side), bicubic),
+                transforms.CenterCrop(framing.size),
                 transforms.ToTensor(),
-                transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225)),
             ]
         )
-        self._means = torch.nn.functional.normalize(torch.randn(_CLASSES, 384)).to(**self._place)
+        self._towers = [
+            (
+                transforms.Normalize(*((0.5, 0.5) if source == hub.SIGLIP2 else (framing.mean, framing.std))),
+                network(source, img_size=framing.size).eval().to(**self._place),
+            )
+            for source in stock.SOURCES[name]
+        ]
+        self._means = normalize(torch.randn(_CLASSES, sum(net.num_features for _, net in self._towers)))
 
     @torch.inference_mode()
     def classify(self, photos: list[bytes]) -> list[dict[str, int]]:
-        batch = torch.stack([self._transform(Image.open(io.BytesIO(photo)).convert("RGB")) for photo in photos])
-        return [{"label": label} for label in (self._model(batch.to(**self._place)) @ self._means.T).argmax(1).tolist()]
+        frames = [self._frame(Image.open(io.BytesIO(photo)).convert("RGB")) for photo in photos]
+        batch = torch.stack(frames).to(**self._place)
+        embeddings = torch.cat([normalize(net(scale(batch))) for scale, net in self._towers], 1)
+        return [{"label": label} for label in (embeddings.float().cpu() @ self._means.T).argmax(1).tolist()]

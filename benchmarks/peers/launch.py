@@ -13,19 +13,18 @@ import httpx
 import psutil
 
 from benchmarks.harness import family
-from newkind.model.extractor.hub import DINOV2_SMALL
 from newkind.server.runtime.programs import JAVA
 from tests.servers import eventually, free_port
 
 
 @contextmanager
 def peer(
-    kind: str, workers: int, batch: int, size: int, photo: bytes, device: str = "cpu"
+    kind: str, workers: int, batch: int, extractor: str, photo: bytes, device: str = "cpu"
 ) -> Iterator[tuple[str, int]]:
     """Its URL and process id, once it has answered `photo`."""
     port, threads = free_port(), max(1, len(os.sched_getaffinity(0)) // workers)
     with tempfile.TemporaryDirectory() as scratch:
-        environment = {"PEER_WEIGHTS": str(DINOV2_SMALL.file()), "PEER_SIZE": str(size), "PEER_DEVICE": device}
+        environment = {"PEER_EXTRACTOR": extractor, "PEER_DEVICE": device}
         environment |= {"OMP_NUM_THREADS": str(threads), "TMPDIR": scratch, "TEMP": scratch}
         environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")])
         if kind == "FastAPI":
