@@ -55,6 +55,11 @@ class BaseClient(Generic[Http]):
         self._collection = collection or os.environ.get("NEWKIND_COLLECTION") or DEFAULT_COLLECTION
         self._opened()
 
+    @property
+    def collection(self) -> str:
+        """The name of this client's collection."""
+        return self._collection
+
     def _opened(self) -> None:
         """Where a subclass sets up the rest, so that the options above are written once."""
 

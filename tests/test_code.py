@@ -1,11 +1,14 @@
 """Rules for the source that no linter knows."""
 
 import ast
+import inspect
 import json
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+
+from newkind import Classifier, Client
 
 ROOT = Path(__file__).parents[1]
 _WATCHED = """
@@ -45,3 +48,10 @@ def test_a_classifier_changes_no_global_state_and_loads_nothing_of_a_servers(tin
         subprocess.run([sys.executable, "-c", _WATCHED, tiny.folder], capture_output=True, check=True).stdout
     )
     assert (seen["after"], seen["heavy"]) == (seen["before"], [])
+
+
+def test_a_classifiers_methods_take_what_the_sdks_take():
+    own = {name: method for name, method in inspect.getmembers(Classifier, inspect.isfunction) if name[0] != "_"}
+    assert own.keys() - set(dir(Client)) == {"save"}
+    for name in own.keys() - {"save"}:
+        assert inspect.signature(own[name]) == inspect.signature(getattr(Client, name)), name

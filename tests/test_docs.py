@@ -1,5 +1,6 @@
 """The docs name what exists."""
 
+import inspect
 import re
 from pathlib import Path
 
@@ -16,7 +17,9 @@ def test_the_table_of_settings_is_the_settings_own():
 
 def test_the_sdk_page_lists_every_method():
     listed = set(re.findall(r"`(\w+)\(", (ROOT / "docs/python.md").read_text()))
-    assert listed - {"Client", "Classifier", "help"} == {name for name in dir(Client) if not name.startswith("_")}
+    assert listed - {"Client", "Classifier", "help"} == {
+        name for name, _ in inspect.getmembers(Client, callable) if not name.startswith("_")
+    }
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -71,7 +71,9 @@ def test_the_async_client_does_all_that_the_sync_one_does(server, collection, tm
     assert [name for name in dir(AsyncClient) if name[0] != "_"] == [name for name in dir(Client) if name[0] != "_"]
 
 
-@pytest.mark.parametrize("name", [name for name in dir(Client) if name[0] != "_" and name != "close"])
+@pytest.mark.parametrize(
+    "name", [name for name in dir(Client) if name[0] != "_" and name not in ("close", "collection")]
+)
 def test_help_shows_what_one_types(name):
     blocking, awaited = getattr(Client(), name), getattr(AsyncClient(), name)
     assert inspect.signature(awaited) == inspect.signature(blocking)

@@ -68,3 +68,8 @@ def test_a_start_with_a_trained_bundle_names_the_command_that_moves_the_default_
             assert done.returncode == 0, done.stderr
         assert (client.get_collection().extractor, client.get_collection().examples) == (trained.identity, 10)
         assert [client.classify(photo(kind, 9)).label for kind in (1, 2)] == ["earlier", "base"]
+        assert (
+            newkind("upgrade", trained.folder, "--base-classes", "--collection", "new", "--url", server.url).returncode
+            == 0
+        )
+        assert server.client("new").classify(photo(2, 9)).label == "base"

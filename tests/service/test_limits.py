@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import resource
 import socket
@@ -8,8 +9,12 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
+from starlette.responses import StreamingResponse
 
 from newkind import InvalidInput, TooLarge, limits
+from newkind.server.api.metrics import Metrics
+from newkind.server.api.middleware import Middleware
+from newkind.settings import Settings
 from tests.servers import Server, eventually
 from tests.synthetic import LARGE_COPY, synthetic
 from tests.tiny import declared_png, form, photo, photos
@@ -146,6 +151,29 @@ def test_exports_that_no_one_reads_are_few_and_free_their_place_when_dropped(ser
         replies = [unread.enter_context(http.stream("GET", "/v1/export")) for _ in range(limits.EXPORTS_AT_ONCE + 1)]
         assert [reply.status_code for reply in replies] == [200] * limits.EXPORTS_AT_ONCE + [429]
     eventually(lambda: http.get("/v1/export").status_code == 200)
+
+
+def test_a_reply_that_no_one_reads_is_broken_off(monkeypatch):
+    monkeypatch.setattr(limits, "DOWNLOAD_IDLE_SECONDS", 0.05)
+    scope = {
+        "type": "http",
+        "method": "GET",
+        "path": "/v1/export",
+        "headers": [(b"host", b"localhost")],
+        "asgi": {"spec_version": "2.4"},
+    }
+    sent = []
+
+    async def receive():
+        return {"type": "http.request"}
+
+    async def send(message):
+        sent.append(message["type"])
+        await asyncio.sleep(60 * ("body" in message))
+
+    endless = Middleware(StreamingResponse(itertools.repeat(b"more")), Settings(), Metrics())
+    asyncio.run(asyncio.wait_for(endless(scope, receive, send), 30))
+    assert sent == ["http.response.start", "http.response.body"]
 
 
 def test_overload_gets_429_with_retry_after(server, collection, taught):

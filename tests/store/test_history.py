@@ -129,3 +129,12 @@ def test_the_sample_is_the_lowest_digests_whatever_the_order_of_teaching(stored,
         known = snapshot.catch_up(stored, known)
     assert [int(id_[:24], 16) for id_ in known.numbers.sample_ids] == [1, 4, 7]
     assert known.classes[0].record.examples == 5
+
+
+def test_a_rename_or_new_metadata_refits_nothing(tiny):
+    classifier = Classifier(tiny.folder)
+    taught, live = classifier.teach("a", [photo(1)]), classifier._collection
+    head = live.cache.view(live.stored).head
+    classifier.update_class(taught.id, label="b", metadata={"sku": 1})
+    assert live.cache.view(live.stored).head is head
+    assert classifier.classify(photo(1)).candidates[0].label == "b"

@@ -1,5 +1,6 @@
 """`newkind extractors` and `newkind upgrade`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from newkind.cli import output
 from newkind.cli.options import Json, Yes, client_command, listing, option
 from newkind.client import Client
-from newkind.errors import InvalidInput
+from newkind.errors import Conflict, InvalidInput
 from newkind.schemas import ExtractorInfo, Upgrade
 
 extractors = listing("List, add and remove extractors.")
@@ -56,6 +57,9 @@ def upgrade(
     if bundle is not None:
         held = [each.id for each in client.extractors() if bundle in (each.id, each.name)]
         wanted = _add(client, bundle).id if Path(bundle).is_dir() else held[0] if len(held) == 1 else bundle
+        if base_classes:  # Like any teaching, it creates the collection.
+            with suppress(Conflict):
+                client.create_collection(client.collection, extractor=wanted)
         if not (base_classes and wanted == client.get_collection().extractor):
             _move(client, wanted, yes)
     elif rollback:
