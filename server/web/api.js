@@ -1,105 +1,96 @@
-// The public REST API, and nothing else. Paths are relative, so the page also works under a proxy's prefix.
+// The public REST API, and nothing else: with the key, and with the retries that are safe.
 
+import { ApiError, send } from "./http.js";
 import { askForKey, forgetKey, storedKey } from "./key.js";
-import { NONE_OF_THESE } from "./words.js";
+import { plain } from "./words.js";
 
 const RETRIES = 4;
+const READING_POSTS = ["/v1/classify", "/v1/preview"];
 
-export class ApiError extends Error {
-  constructor(code, message) {
-    super(message);
-    this.code = code;
-  }
-}
+/** How many requests that may have changed the server have ended. A failed one counts: it may have got through. */
+export let writes = 0;
 
-export function url(path, query = {}) {
-  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
-  return new URL(`.${path}${given.length ? "?" : ""}${new URLSearchParams(given)}`, document.baseURI).href;
-}
-
-/** Resolves to the reply's JSON, or to a Blob for a photo or an archive. */
-export async function request(method, path, { query, json, body, signal } = {}) {
-  for (let retries = 0; ;) {
-    const key = storedKey();
-    const headers = {
-      ...(key && { Authorization: `Bearer ${key}` }),
-      ...(json && { "Content-Type": "application/json" }),
-    };
-    const options = { method, headers, signal, body: json ? JSON.stringify(json) : body };
-    const response = await fetch(url(path, query), options).catch(unreachable);
-    if (response.ok) return content(response).catch(unreachable);
-    const error = await refusal(response);
-    if (response.status === 401) await renewKey(key);
-    else if (mayRepeat(method, path, response) && retries++ < RETRIES) await pause(retryAfter(response));
-    else throw error;
-  }
-}
+export const request = async (method, path, options) => (await exchange(method, path, options)).value;
 
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
+/** The items of all the pages of a list. `get` takes a path and options, and `field` is where a page has them. */
+export async function everyItem(get, path, field, query = {}) {
+  const items = [];
+  let cursor = null;
+  do {
+    const page = await get(path, { query: { ...query, limit: 1000, cursor } });
+    items.push(...page[field]);
+    cursor = page.next_cursor;
+  } while (cursor);
+  return items;
+}
+
 /** The calls on one collection. Work that outlasts a view holds on to this, so it never lands in another. */
 export function connect(collection) {
-  const call = (method) => (path, options) =>
-    request(method, path, { ...options, query: { collection, ...options?.query } });
-  const post = call("POST");
+  const within = (options) => ({ ...options, query: { collection, ...options?.query } });
+  const call = (method) => (path, options) => request(method, path, within(options));
+  const [post, patch] = [call("POST"), call("PATCH")];
   return {
     collection,
     get: call("GET"),
     post,
-    patch: call("PATCH"),
+    patch,
     delete: call("DELETE"),
 
-    /** `target` is NONE_OF_THESE or anything with a label. */
-    teach(target, files, box) {
-      const body = new FormData();
-      if (target !== NONE_OF_THESE) body.append("label", target.label);
-      for (const file of files) body.append("images", file, file.name);
-      return post(target === NONE_OF_THESE ? "/v1/none-of-these" : "/v1/classes", { body, query: { box } });
+    /** Sends what `decide(present)` resolves to, if anything. The server refuses if `present` is by then out of date. */
+    async revise(path, decide) {
+      const { value, tag } = await exchange("GET", path, within());
+      const json = await decide(value);
+      return json && patch(path, { json, ifMatch: tag });
+    },
+
+    /** A missing collection is made only with `create`. */
+    async teach(target, files, { box, move, metadata, create = false } = {}) {
+      const fields = { ...naming(target), move, metadata: metadata && JSON.stringify(metadata) };
+      return plainly(await post("/v1/classes", { body: formOf(files, fields), query: { box, create } }));
     },
 
     async classify(file, query, signal) {
-      const body = new FormData();
-      body.append("images", file, file.name);
-      return (await post("/v1/classify", { body, query, signal })).results[0];
+      return (await post("/v1/classify", { body: formOf([file]), query, signal })).results[0];
     },
   };
 }
 
-// A 429 was never started. A 503 may have been carried out, so only what is harmless twice is sent again.
-function mayRepeat(method, path, { status }) {
-  const harmless = method === "GET" || ["/v1/classify", "/v1/classes", "/v1/none-of-these"].includes(path);
-  return status === 429 || (status === 503 && harmless);
+/** A class with an id goes by that, so it is followed through a rename and never made again once it is deleted. */
+export const naming = ({ id, label }) => (id ? { class_id: id } : { label });
+
+export const plainly = (reply) => ({ ...reply, warnings: reply.warnings.map(plain) });
+
+export function formOf(files, fields = {}) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value !== undefined) body.append(name, value);
+  for (const file of files) body.append("images", file, file.name);
+  return body;
 }
 
-const retryAfter = (response) => Number(response.headers.get("Retry-After")) || 1;
+async function exchange(method, path, options) {
+  const reads = method === "GET" || READING_POSTS.includes(path);
+  for (let retries = 0; ;) {
+    const key = storedKey();
+    try {
+      return await send(method, path, { ...options, key });
+    } catch (error) {
+      // A 429 was never started. A 503 may have been carried out, so only what is harmless twice is sent again.
+      const repeatable = error.status === 429 || (error.status === 503 && (reads || path === "/v1/classes"));
+      if (error.status === 401) await renewKey(key);
+      else if (repeatable && retries++ < RETRIES) await pause(error.retryAfter);
+      else throw error;
+    } finally {
+      if (!reads) writes++;
+    }
+  }
+}
 
 async function renewKey(refused) {
   if (storedKey() && storedKey() !== refused) return;
   forgetKey();
-  if (!(await askForKey(refused ? "That key is wrong or has been revoked." : "This server needs a key."))) {
+  if (!(await askForKey(refused ? "Your key is no longer accepted." : "This server needs a key."))) {
     throw new ApiError("unauthorized", "This server needs a key.");
   }
-}
-
-async function content(response) {
-  if (response.status === 204) return null;
-  return response.headers.get("Content-Type") === "application/json" ? parse(await response.text()) : response.blob();
-}
-
-/** Like JSON.parse, but a long product number in metadata keeps its last digits. */
-export function parse(text) {
-  const exact = (_, value, context) =>
-    context && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(context.source) : value;
-  return JSON.parse(text, /\d{16}/.test(text) ? exact : undefined);
-}
-
-async function refusal(response) {
-  const error = (await response.json().catch(() => null))?.error;
-  const code = error?.code ?? (response.status === 413 ? "too_large" : "internal");
-  return new ApiError(code, error?.message ?? `The server answered with status ${response.status}.`);
-}
-
-function unreachable(error) {
-  if (error.name === "AbortError") throw error;
-  throw new ApiError("unavailable", "The server cannot be reached. Check that it is running, then try again.");
 }

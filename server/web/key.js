@@ -1,6 +1,7 @@
 // The key: where it is kept, and asking for one.
 
 import { h } from "./dom.js";
+import { send } from "./http.js";
 import { field, toggle } from "./parts/controls.js";
 import { ask } from "./parts/dialogs.js";
 
@@ -14,7 +15,7 @@ export function forgetKey() {
   localStorage.removeItem(ENTRY);
 }
 
-/** Resolves to whether a key was given. Requests that are refused together share one prompt. */
+/** Resolves to whether a key was given, which the server has then accepted. Requests that are refused together share one prompt. */
 export function askForKey(reason) {
   asking ??= prompt(reason).finally(() => (asking = null));
   return asking;
@@ -31,7 +32,9 @@ function prompt(reason) {
       toggle("Remember it on this device", lasting, "Otherwise it is forgotten when this tab closes."),
     ],
     verb: "Continue",
-    submit() {
+    async submit() {
+      key.select(); // So that after a refusal the next is typed over it.
+      await send("GET", "/v1/keys/current", { key: key.value.trim() });
       forgetKey();
       (lasting.checked ? localStorage : sessionStorage).setItem(ENTRY, key.value.trim());
     },

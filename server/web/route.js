@@ -9,8 +9,9 @@ export const address = (view, collection, more = {}) => `#/${view}?${new URLSear
 
 /** Shows what is at that address, afresh if the page is there already. */
 export function go(target = location.hash) {
-  if (target === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
-  else location.hash = target;
+  if (target !== location.hash) history.pushState(null, "", target);
+  // At once, so that the view that is left does not read what its last action deleted.
+  dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 /** Keeps a parameter in the address for the back button, without showing the view anew. */

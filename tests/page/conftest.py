@@ -1,11 +1,25 @@
+"""PAGE_TEST_ENGINE=torchserve runs these tests on that engine."""
+
+import os
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser import chromium
-from tests.page.visitor import ON_CAMERA, Visitor
+from tests.page.visitor import ON_CAMERA, SHOP, Visitor
 from tests.tiny import encoded, picture
 
 expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return os.environ.get("PAGE_TEST_ENGINE", "local")
+
+
+@pytest.fixture
+def server(request, engine):
+    return request.getfixturevalue(f"{engine}_server")
 
 
 # Not for the whole run: while Playwright is open its event loop is running, and asyncio.run fails in other tests.
@@ -17,6 +31,7 @@ def browser(tmp_path_factory):
         "--use-fake-ui-for-media-stream",
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-video-capture={film}",
+        f"--host-resolver-rules=MAP {SHOP} 127.0.0.1",
         # An emulated GPU would cost more than the tests themselves.
         "--disable-gpu",
         "--disable-software-rasterizer",
@@ -28,7 +43,7 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def visitor(browser, server, collection):
     """Fails the test on any script error, policy violation or refused request that it did not announce."""
-    with browser.new_context(viewport={"width": 1000, "height": 700}) as context:
+    with browser.new_context(viewport={"width": 1000, "height": 700}, ignore_https_errors=True) as context:
         visitor = Visitor(context.new_page(), server.url, collection)
         yield visitor
         assert visitor.complaints() == []

@@ -2,13 +2,13 @@ import numpy as np
 from playwright.sync_api import expect
 
 from newkind.store import archive, vectors
-from tests.page.visitor import GREEN, ON_CAMERA, RED, STRANGER, holdings, teach_two
+from tests.page.visitor import ON_CAMERA, RED, STRANGER, holdings, teach_two
 from tests.tiny import DIMENSION, encoded, photo, photos, picture
 
 
 def test_a_class_is_renamed_described_merged_and_deleted(visitor, client):
     visitor.expected_statuses = {409}
-    red, _ = teach_two(client)
+    red, green = teach_two(client)
     visitor.open("class", f"&id={red.id}")
     visitor.press("Rename")
     visitor.page.keyboard.type("green\n")
@@ -26,12 +26,15 @@ def test_a_class_is_renamed_described_merged_and_deleted(visitor, client):
     visitor.sees("__proto__")
     assert client.get_class(red.id).metadata == {"code": 9007199254740993, "__proto__": 1}
 
+    client.update_class(green.id, metadata={"code": 7})
     visitor.press("Merge")
     visitor.page.keyboard.type("gre\n")
+    expect(visitor.dialog).to_contain_text("this is lost: code: 9007199254740993")
     visitor.agree("Merge")
     visitor.sees("10 examples")
 
     visitor.press("Delete")
+    expect(visitor.dialog).to_contain_text("10 examples, stored photos and metadata")
     expect(visitor.button("Cancel")).to_be_focused()
     visitor.page.keyboard.press("Enter")
     assert holdings(client) == {"green": 10}
@@ -61,6 +64,21 @@ def test_examples_are_moved_and_removed(visitor, client):
     assert (holdings(client), client.get_collection().none_of_these) == ({"green": 6}, 0)
 
 
+def test_select_all_takes_the_examples_that_are_not_shown_yet_and_moves_them_to_a_new_class(visitor, client):
+    red = client.teach("red", photos(RED, 125))
+    client.configure(keep_photos=False)
+    visitor.open("class", f"&id={red.id}")
+    visitor.press("Select all")
+    visitor.sees("125 selected")
+    expect(visitor.page.get_by_role("checkbox")).to_have_count(120)
+    visitor.press("Move")
+    visitor.page.keyboard.type("ruby\n")
+    expect(visitor.dialog).to_contain_text("the class is deleted")
+    visitor.agree("Move")
+    expect(visitor.notices).to_contain_text("Moved 125 examples")
+    assert holdings(client) == {"ruby": 125}
+
+
 def test_a_group_in_the_inbox_becomes_a_class_by_typing_its_name(visitor, client):
     teach_two(client)
     visitor.open("review")
@@ -82,16 +100,23 @@ def test_a_group_in_the_inbox_becomes_a_class_by_typing_its_name(visitor, client
     assert (holdings(client), client.get_collection().none_of_these) == ({"blue": 3, "green": 5, "red": 5}, 1)
 
 
-def test_the_report_shows_a_mislabelled_photo_and_moves_it(visitor, client):
-    client.teach("red", [*photos(RED, 8), photo(GREEN, 20)])
-    client.teach("green", photos(GREEN, 8))
+def test_the_reports_rows_and_figures_follow_each_remedy(visitor, client):
+    for kind in range(1, 7):
+        client.teach(f"kind {kind}", photos(kind, 8))
+    for kind in (1, 3, 5):
+        client.teach(f"kind {kind}", [photo(kind + 1, 50)])
     visitor.open("report")
-    suspects = visitor.page.get_by_role("region", name="Suspect photos")
-    expect(suspects).to_contain_text("Taught as red, but looks like green")
-    expect(suspects.locator("img")).to_have_count(1)
-    visitor.press("Move to “green”")
-    expect(suspects.get_by_role("listitem")).to_have_count(0)
-    assert holdings(client) == {"green": 9, "red": 8}
+    suspects = visitor.page.get_by_role("region", name="Suspect photos").get_by_role("listitem")
+    expect(suspects.locator("img")).to_have_count(3)
+    expect(visitor.page.get_by_role("region", name="Confused classes")).to_contain_text("Merge into “kind 2”")
+    visitor.press("Move to “kind 2”")
+    visitor.sees("2suspect photos")
+    visitor.press("It is right", suspects.filter(has_text="Taught as kind 3"))
+    visitor.sees("1suspect photo")
+    visitor.press("Move elsewhere")
+    visitor.page.keyboard.type("6\n")
+    visitor.sees("0suspect photos")
+    assert list(holdings(client).values()) == [8, 9, 9, 8, 8, 9]
 
 
 def test_giving_up_the_stored_photos_asks_first_and_leaves_a_gallery_without_thumbnails(visitor, client):
@@ -129,7 +154,7 @@ def test_a_collection_is_exported_imported_into_a_new_one_and_deleted(visitor, c
     visitor.press("Import")
     visitor.dialog.get_by_label("Archive").set_input_files(tmp_path / "export.zip")
     visitor.agree("Import")
-    expect(visitor.dialog).to_contain_text("Its 10 examples will be deleted")
+    expect(visitor.dialog).to_contain_text("Its 2 classes, 10 examples, stored photos, metadata and settings")
     visitor.agree("Replace")
     expect(visitor.page.locator(".gallery a")).to_have_count(2)
 
@@ -166,8 +191,8 @@ def test_the_gallery_of_10_000_classes_fetches_only_what_is_looked_at(visitor, c
     cards.last.scroll_into_view_if_needed()
     visitor.page.keyboard.press("End")
     expect(cards.nth(119)).to_contain_text("product 00119")
-    visitor.page.get_by_role("searchbox").fill("T 0999")
-    expect(cards.locator("strong")).to_have_text([f"product 0999{n}" for n in range(10)])
+    visitor.page.get_by_role("searchbox").fill("0999 PRO")
+    expect(cards.locator("strong")).to_have_text(["product 00999", *(f"product 0999{n}" for n in range(10))])
     expect(cards.first.locator("img")).to_be_visible()
     assert sum("/photo" in url for url in requested) < 120
     client.delete_collection(collection)

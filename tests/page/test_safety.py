@@ -4,52 +4,14 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.visitor import RED, STRANGER, files, holdings, teach_two
-from tests.servers import Server
+from tests.page.visitor import PHONE, RED, STRANGER, holdings
 from tests.tiny import photo, photos
 
-ADMIN_KEY = "an-admin-key-for-the-page-tests"
 LABELS = ["<b>x</b>", "..", "可乐", "__proto__", '"><img src=x onerror=alert(1)>', "W" * 200]
-
-
-@pytest.fixture
-def locked(tmp_path, tiny):
-    options = ["--model", tiny.folder, "--engine", "local", "--require-key"]
-    with Server(tmp_path, *options, env={"NEWKIND_ADMIN_KEY": ADMIN_KEY}) as server:
-        yield server
-
-
-def test_a_key_is_asked_for_sent_only_as_a_header_and_its_limits_are_explained(visitor, locked, collection):
-    visitor.url, visitor.expected_statuses = locked.url, {401, 403}
-    with locked.client(collection, key=ADMIN_KEY) as client:
-        teach_two(client)
-        key = client.create_key("classify", collections=[collection]).key
-    requested = []
-    visitor.page.on("request", lambda request: requested.append(request.url))
-
-    visitor.page.goto(locked.url)
-    expect(visitor.dialog).to_contain_text("This server needs a key.")
-    visitor.page.keyboard.type("wrong\n")
-    expect(visitor.dialog).to_contain_text("wrong or has been revoked")
-    visitor.page.keyboard.type(f"{key}\n")
-    visitor.hand_over("drop", files(RED))
-    expect(visitor.verdict).to_have_text("red")
-    visitor.press("None of these")
-    expect(visitor.notices).to_contain_text("needs a key with the role teach")
-
-    visitor.follow("Report")
-    visitor.press("Use another key")
-    visitor.page.keyboard.type(f"{ADMIN_KEY}\n")
-    visitor.sees("accuracy")
-    visitor.follow("Classes")
-    expect(visitor.page.locator(".gallery img")).to_have_count(2)
-    visitor.sees("$NEWKIND_KEY")
-    for text in [*requested, visitor.page.content(), visitor.page.evaluate("JSON.stringify(localStorage)")]:
-        assert key not in text and ADMIN_KEY not in text
-
-    visitor.follow("Settings")
-    visitor.press("Forget")
-    expect(visitor.dialog).to_contain_text("This server needs a key.")
+CUT_OFF = """[...document.querySelectorAll("main :is(button, a, h1), main :is(button, a) > :is(span, strong)")]
+    .filter((each) => each.checkVisibility() && !each.matches(".thumbnail"))
+    .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 3)
+    .map((each) => each.textContent)"""
 
 
 def test_labels_and_file_names_stay_text_and_fit_a_phone_in_every_view(visitor, client, tmp_path):
@@ -60,7 +22,7 @@ def test_labels_and_file_names_stay_text_and_fit_a_phone_in_every_view(visitor, 
     ]
     client.configure(inbox=True)
     client.classify(photo(STRANGER), answer_rate=0.5)
-    visitor.page.set_viewport_size({"width": 360, "height": 700})
+    visitor.page.set_viewport_size(PHONE)
     visitor.page.emulate_media(color_scheme="dark")
 
     def shows(*texts):
@@ -68,6 +30,7 @@ def test_labels_and_file_names_stay_text_and_fit_a_phone_in_every_view(visitor, 
             visitor.sees(text)
         expect(visitor.page.locator("b, img[src=x]")).to_have_count(0)
         assert visitor.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert visitor.page.evaluate(CUT_OFF) == []
 
     for view, query, texts in [
         ("classes", "", LABELS),
@@ -87,6 +50,8 @@ def test_labels_and_file_names_stay_text_and_fit_a_phone_in_every_view(visitor, 
     visitor.hand_over("drop", {"<b>y</b>.png": named.read_bytes()})
     visitor.press("Teach 1 photo")
     shows("<b>y</b>.png is also an example of", "<b>x</b>")
+    expect(visitor.main).not_to_contain_text("`move`")
+    expect(visitor.page.locator(".lessons")).to_be_in_viewport()
 
 
 @pytest.mark.parametrize(("language", "program"), [("curl", "sh"), ("Python", sys.executable)])

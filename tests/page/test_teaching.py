@@ -14,6 +14,7 @@ def test_an_empty_collection_offers_the_demo_which_ends_in_an_answer(visitor, se
     expect(visitor.page.locator(".candidates li")).to_have_count(4)
     with server.client("demo") as demo:
         assert holdings(demo) == {"apple": 5, "fish": 5, "mug": 5, "sailboat": 5}
+        expect(visitor.page.get_by_role("option", name="default")).to_have_count(1)
         demo.delete_collection("demo")
 
 
@@ -68,12 +69,45 @@ def test_the_camera_shoots_examples_and_goes_off_when_the_view_is_left(visitor, 
     assert max(frame.candidates[0].similarity for frame in frames) > 0.9
 
 
-def test_without_https_a_phone_opens_its_camera_app_instead(visitor):
-    visitor.page.add_init_script("delete Navigator.prototype.mediaDevices")
+def test_shots_that_come_after_teach_is_pressed_do_not_join_the_next_class(visitor):
+    visitor.page.clock.install()
+    visitor.open("teach", "&label=filmed")
+    visitor.press("Use the camera")
+    expect(visitor.button("Take a photo")).to_be_visible()
+    visitor.page.clock.pause_at(visitor.page.evaluate("Date.now() / 1000 + 60"))
+    visitor.press("Take five in a row")
+    visitor.page.clock.run_for(1)
+    visitor.press("Teach 1 photo")
+    visitor.page.clock.resume()
+    expect(visitor.button("Take five in a row")).not_to_have_attribute("aria-busy", "true")
+    expect(visitor.page.locator(".tray li")).to_have_count(0)
+
+
+def test_each_folder_keeps_its_own_label_and_a_typed_label_outlasts_another_view(visitor, client, tmp_path):
+    for kind, name in enumerate("ABC", 1):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.png").write_bytes(photo(kind))
+    label = visitor.page.get_by_label("Label")
     visitor.open("teach")
-    with visitor.page.expect_file_chooser() as chooser:
-        visitor.press("Use the camera")
-    assert chooser.value.element.get_attribute("capture") == "environment"
+    visitor.choose("Choose a folder", tmp_path / "A")
+    visitor.press("Clear")
+    visitor.choose("Choose a folder", tmp_path / "B")
+    expect(label).to_have_value("B")
+    visitor.choose("Choose a folder", tmp_path / "C")
+    expect(visitor.dialog).to_contain_text("Teach 2 classes from 2 photos?")
+    visitor.agree("Teach")
+    visitor.sees("Taught 2 photos")
+    assert holdings(client) == {"B": 1, "C": 1}
+
+    label.fill("b")
+    visitor.sees("This adds to the class “B”")
+    visitor.follow("Classes")
+    visitor.sees("2 classes")
+    visitor.follow("Teach")
+    expect(label).to_have_value("b")
+    visitor.choose("Choose a folder", tmp_path / "B")
+    visitor.press("Teach 1 photo")
+    visitor.sees("Taught 2 photos, 1 already known")
 
 
 def test_a_busy_server_is_waited_for_and_a_failing_one_loses_no_photo(visitor, client):

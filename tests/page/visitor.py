@@ -1,13 +1,19 @@
 """Someone at the page, who finds things by the names that they show."""
 
 import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from playwright.sync_api import Locator, Page, expect
+from playwright.sync_api import ElementHandle, Locator, Page, Route, expect
 
+from tests.servers import eventually
 from tests.tiny import photo, photos
 
 RED, GREEN, ON_CAMERA, STRANGER = 1, 2, 3, 7
 """Kinds of `tests.tiny.picture`."""
+SHOP = "shop.test"
+"""A name for this machine that the browser does not trust as it does localhost."""
+PHONE = {"width": 360, "height": 640}
 
 _HAND_OVER = """([type, files]) => {
     const transfer = new DataTransfer();
@@ -59,18 +65,47 @@ class Visitor:
     def agree(self, verb: str) -> None:
         self.press(verb, self.dialog)
 
-    def choose(self, button: str, chosen) -> None:
-        """`chosen` is a folder, or the files' bytes by name."""
+    def choose(self, button: str, chosen) -> ElementHandle:
+        """`chosen` is a folder, or the files' bytes by name. Returns the input that took them."""
         if isinstance(chosen, dict):
             chosen = [{"name": name, "mimeType": "image/png", "buffer": data} for name, data in chosen.items()]
         with self.page.expect_file_chooser() as chooser:
             self.press(button)
         chooser.value.set_files(chosen)
+        return chooser.value.element
 
-    def hand_over(self, how: str, given: dict[str, bytes]) -> None:
+    def hand_over(self, how: str, given: dict[str, bytes], once_shown: str = "Drop or paste") -> None:
         """`how` is "drop" or "paste"."""
-        expect(self.main).to_contain_text("Drop or paste")
+        expect(self.main).to_contain_text(once_shown)
         self.page.evaluate(_HAND_OVER, [how, [[name, base64.b64encode(data).decode()] for name, data in given.items()]])
+
+    def in_another_tab(self) -> "Visitor":
+        return Visitor(self.page.context.new_page(), self.url, self.collection)
+
+    def comes_back(self) -> None:
+        """From another window, where something may have been changed."""
+        self.page.evaluate("dispatchEvent(new Event('focus'))")
+
+    def would_be_asked_before_leaving(self) -> bool:
+        return not self.page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+    @contextmanager
+    def slow(self, method: str, pattern: str, after: int = 0) -> Iterator[list[Route]]:
+        """Such requests, but for the first `after`, are held until the block ends."""
+        seen, held = [], []
+
+        def hold(route):
+            seen.append(route.request.method)
+            return held.append(route) if seen[-1] == method and seen.count(method) > after else route.continue_()
+
+        self.page.route(pattern, hold)
+        yield held
+        after = float("inf")
+        for route in held:
+            route.continue_()
+
+    def waits_for(self, held: list[Route], count: int = 1) -> None:
+        eventually(lambda: self.page.evaluate("1") and len(held) >= count, 30)
 
     def sees(self, text: str) -> None:
         expect(self.main).to_contain_text(text)

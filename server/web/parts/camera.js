@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { button } from "./controls.js";
+import { complain } from "./notices.js";
 
 const FAULTS = {
   NotAllowedError: "The browser does not let this page use the camera. Allow it in the site's settings.",
@@ -12,11 +13,26 @@ const FAULTS = {
 /** Browsers give a live camera only to localhost and HTTPS. */
 export const hasLiveCamera = () => Boolean(navigator.mediaDevices);
 
-/** Resolves once there is a picture. The camera goes off when `signal` aborts. */
-export async function openCamera(signal) {
-  const video = h("video", { muted: true, playsInline: true, "aria-label": "Camera" });
-  const stop = () => video.srcObject?.getTracks().forEach((track) => track.stop());
+/**
+ * Resolves once there is a picture. The camera goes off when `signal` aborts.
+ * If it goes off by itself, that is said and `onLost` is called.
+ */
+export async function openCamera(signal, onLost) {
+  const video = h("video", { autoplay: true, muted: true, playsInline: true, "aria-label": "Camera" });
+  const track = () => video.srcObject?.getVideoTracks()[0];
   signal.addEventListener("abort", stop);
+
+  function stop() {
+    track()?.stop();
+    video.srcObject = null;
+  }
+
+  function lose(error = new Error("The camera has stopped. It may have been unplugged, or taken by another program.")) {
+    stop();
+    if (signal.aborted) return;
+    complain(error);
+    onLost();
+  }
 
   async function start(which) {
     stop();
@@ -27,6 +43,7 @@ export async function openCamera(signal) {
     }
     if (signal.aborted) stop();
     signal.throwIfAborted();
+    track().onended = () => lose();
     await video.play();
   }
 
@@ -34,18 +51,20 @@ export async function openCamera(signal) {
   const cameras = (await navigator.mediaDevices.enumerateDevices()).filter((device) => device.kind === "videoinput");
 
   function next() {
-    const { deviceId } = video.srcObject.getVideoTracks()[0].getSettings();
+    const { deviceId } = track().getSettings();
     const following = cameras[(cameras.findIndex((camera) => camera.deviceId === deviceId) + 1) % cameras.length];
-    return start({ deviceId: { exact: following.deviceId } });
+    return start({ deviceId: { exact: following.deviceId } }).catch(lose);
   }
 
   return {
     video,
-    switchButton: cameras.length > 1 && button("Switch camera", next, { icon: "flip", kind: "bare" }),
+    switchButton: cameras.length > 1 && button("Switch camera", next, { icon: "flip", kind: "bare", anytime: true }),
 
     /** The present frame as a JPEG file, or null while there is none. */
     async shoot(longestSide = 1280) {
-      if (!video.videoWidth) return null;
+      if (track()?.readyState === "ended") lose();
+      // A muted track, as during a phone call, leaves its last frame standing.
+      if (!track() || track().muted || !video.videoWidth) return null;
       const scale = Math.min(1, longestSide / Math.max(video.videoWidth, video.videoHeight));
       const canvas = new OffscreenCanvas(Math.round(scale * video.videoWidth), Math.round(scale * video.videoHeight));
       canvas.getContext("2d").drawImage(video, 0, 0, canvas.width, canvas.height);

@@ -1,22 +1,28 @@
 // Short messages at the foot of the page.
 
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { icon } from "./icons.js";
 
 const SECONDS = 6;
 const MOST = 3;
 
+const shelf = document.querySelector("#notices");
+
 /** Warnings and errors stay until they are closed. `extra` is an element, such as an undo button. */
 export function notify(text, { warnings = [], extra, failed = false } = {}) {
-  const shelf = document.querySelector("#notices");
-  const close = h("button.bare", { "aria-label": "Close", onclick: () => notice.remove() }, icon("close"));
+  const close = h("button.bare", { "aria-label": "Close", onclick: () => withdraw(notice) }, icon("close"));
   const lines = [text, ...warnings].map((line) => h("p", {}, line));
   const notice = h(".notice", { role: failed ? "alert" : undefined }, h("", {}, lines), extra, close);
   const expire = () => (notice.matches(":hover, :focus-within") ? setTimeout(expire, 1000) : notice.remove());
   if (!failed && !warnings.length) setTimeout(expire, 1000 * SECONDS * (extra ? 3 : 1));
-  if (shelf.childElementCount >= MOST) shelf.firstChild.remove();
-  shelf.append(notice);
+  const others = [...shelf.children].filter((other) => other.textContent !== notice.textContent);
+  fill(shelf, others.slice(1 - MOST), notice);
   return notice;
+}
+
+export function withdraw(notice) {
+  if (notice?.contains(document.activeElement)) document.querySelector("main").focus({ preventScroll: true });
+  notice?.remove();
 }
 
 export function complain(error) {

@@ -1,37 +1,47 @@
 // Long lists, a page at a time.
 
+import { fill, keyed } from "../dom.js";
 import { button } from "./controls.js";
 
 /**
- * A "Show more" button that appends pages to `list`, and presses itself when it is scrolled to.
- * `load(cursor)` resolves to [elements, the next cursor]. The first page has been loaded when this resolves.
+ * Fills `list` with `render(item)`. `load(cursor)` resolves to [items, the next cursor].
+ * `reload` reads the first page, or as many as are shown. `more` is a button that presses itself when scrolled to.
  */
-export async function pager(list, load, signal) {
-  let cursor = null;
-  const more = button("Show more", extend, { kind: "more" });
+export function pager(list, load, render, signal) {
+  const elements = keyed(render);
+  const more = button("Show more", extend, { kind: "more", anytime: true });
   const observer = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && more.click());
   signal.addEventListener("abort", () => observer.disconnect());
+  const cursorAfter = (read) => read.at(-1)?.[1];
+  let pages = [];
 
-  async function extend() {
-    const [elements, next] = await load(cursor);
+  function show(read) {
     signal.throwIfAborted();
-    const focused = document.activeElement === more;
-    list.append(...elements);
-    if (focused) (elements[0]?.querySelector("a, input, button") ?? elements[0])?.focus();
-    cursor = next;
-    more.hidden = !next;
+    pages = read;
+    fill(list, elements(pages.flatMap(([items]) => items)));
+    more.hidden = !cursorAfter(pages);
     observer.disconnect();
-    if (next) observer.observe(more);
+    if (!more.hidden) observer.observe(more);
   }
 
-  await extend();
-  return more;
+  async function extend() {
+    const [before, place, focused] = [pages, list.childElementCount, document.activeElement === more];
+    const page = await load(cursorAfter(pages));
+    show(pages === before ? [...pages, page] : pages);
+    if (focused) (list.children[place]?.querySelector("a, input, button") ?? list.children[place])?.focus();
+  }
+
+  async function reload() {
+    const read = [];
+    do read.push(await load(cursorAfter(read)));
+    while (cursorAfter(read) && read.length < pages.length);
+    show(read);
+  }
+
+  return { more, reload };
 }
 
-/** A `load` for items that are all here already. */
-export function slices(items, size, render) {
-  return (cursor) => {
-    const end = (cursor ?? 0) + size;
-    return [items.slice(end - size, end).map(render), end < items.length ? end : null];
-  };
+/** A `load` for items that are all here already, as `items()`. */
+export function slices(items, size) {
+  return (start = 0) => [items().slice(start, start + size), start + size < items().length ? start + size : null];
 }

@@ -3,12 +3,14 @@
 import { pause } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, NONE_OF_THESE, quoted } from "../words.js";
+import { button } from "./controls.js";
 import { modal } from "./dialogs.js";
 import { icon } from "./icons.js";
 
+const RANKED = 200;
 const SHOWN = 8;
+const SUGGESTED = 4;
 const TYPING_SECONDS = 0.12;
-let lists = 0;
 
 /** Calls `search(text, signal)` when typing pauses, and aborts the call before. */
 export function whileTyping(input, search, onError) {
@@ -21,17 +23,23 @@ export function whileTyping(input, search, onError) {
   });
 }
 
-/** A text input for a label, and the list that suggests existing ones. `exists` says if there are any to ask for. */
-export function labelInput(api, exists, properties) {
-  const suggestions = h("datalist", { id: `labels-${++lists}` });
+/** A text input for a label, and the row that offers existing labels like what is typed. */
+export function labelInput({ api, collection }, properties) {
   const input = h("input", { required: true, maxLength: 200, autocomplete: "off", pattern: ".*\\S.*", ...properties });
-  input.setAttribute("list", suggestions.id);
-  whileTyping(input, async (search, signal) => {
-    const found = search && exists() ? await api.get("/v1/classes", { query: { search, limit: SHOWN }, signal }) : null;
-    fill(
-      suggestions,
-      found?.classes.map(({ label }) => new Option(label)),
-    );
+  const suggestions = h(".row.suggestions");
+
+  function take(label) {
+    input.value = label;
+    input.focus();
+    input.dispatchEvent(new Event("input"));
+  }
+
+  whileTyping(input, async (text, signal) => {
+    const found = text && collection() ? await matches(api, text, signal) : null;
+    const like = found ? [...found.likely, ...found.others].slice(0, SUGGESTED) : [];
+    const offer = ({ label }) => button(label, () => take(label), { kind: "small", anytime: true });
+    if (found?.exact) fill(suggestions, h("small", {}, `This adds to the class ${quoted(found.exact.label)}.`));
+    else fill(suggestions, like.length > 0 && [h("small", {}, "This makes a new class. Or add to"), like.map(offer)]);
   });
   return [input, suggestions];
 }
@@ -44,24 +52,20 @@ export function pickClass({ api, photos, title, except, fresh = false, none = fa
     const choices = h(".choices");
     const choice = (value, picture, text, note) =>
       h("button", { type: "button", onclick: () => close(value) }, picture, h("span", {}, text), h("small", {}, note));
+    const existing = (each) =>
+      each &&
+      each.id !== except &&
+      choice(each, photos.example(each.cover), each.label, count(each.examples, "example"));
     const symbol = (name) => h("span.thumbnail", {}, icon(name));
     const failed = (error) => fill(choices, h("p.problem", { role: "alert" }, error.message));
+    const noneOfThese = none && choice(NONE_OF_THESE, symbol("none"), "None of these");
 
     async function search(text, signal) {
-      const find = async (query) => (await api.get("/v1/classes", { query, signal })).classes;
-      const [[exact], partly] = await Promise.all([
-        text ? find({ label: text }) : [],
-        find({ search: text, limit: SHOWN }),
-      ]);
-      const found = [exact, ...partly.filter(({ id }) => id !== exact?.id)].filter(
-        (each) => each && each.id !== except,
-      );
-      fill(
-        choices,
-        fresh && text && !exact && choice({ label: text }, symbol("plus"), `New class ${quoted(text)}`),
-        found.map((each) => choice(each, photos.example(each.cover), each.label, count(each.examples, "example"))),
-        none && choice(NONE_OF_THESE, symbol("none"), "None of these"),
-      );
+      const { exact, likely, others } = await matches(api, text, signal);
+      const made = fresh && text && !exact && choice({ label: text }, symbol("plus"), `New class ${quoted(text)}`);
+      // Up to three, so that the new class is in sight.
+      const [first, rest] = [likely.slice(0, 3), [...likely.slice(3), ...others].slice(0, SHOWN)];
+      fill(choices, existing(exact), first.map(existing), made, rest.map(existing), noneOfThese);
       if (!choices.firstChild) choices.append(h("p", {}, "No other class matches."));
     }
 
@@ -69,7 +73,7 @@ export function pickClass({ api, photos, title, except, fresh = false, none = fa
     function onsubmit(event) {
       event.preventDefault();
       const first = () => choices.querySelector("button");
-      const takeFirst = () => (first()?.textContent === "None of these" ? first().focus() : first()?.click());
+      const takeFirst = () => (first() === noneOfThese ? first().focus() : first()?.click());
       if (input.value.trim()) search(input.value.trim()).then(takeFirst, failed);
     }
 
@@ -85,7 +89,28 @@ export function pickClass({ api, photos, title, except, fresh = false, none = fa
     input.oninput = () => opening.abort();
     search("", opening.signal).catch((error) => opening.signal.aborted || failed(error));
     whileTyping(input, search, failed);
-    const cancel = h("button", { type: "button", onclick: () => close(null) }, "Cancel");
+    const cancel = button("Cancel", () => close(null));
     return h("form.stack", { onsubmit, onkeydown }, input, choices, h(".row.end", {}, cancel));
   });
 }
+
+/** The class with that very label; those in which each typed word begins a word, the shortest first; and the rest. */
+async function matches(api, text, signal) {
+  const find = async (query) => (await api.get("/v1/classes", { query, signal })).classes;
+  const [[exact], partly] = await Promise.all([
+    text ? find({ label: text }) : [],
+    find({ search: text, limit: RANKED }),
+  ]);
+  const isLikely = ({ label }) =>
+    text && words(text).every((typed) => words(label).some((word) => word.startsWith(typed)));
+  const found = partly.filter(({ id }) => id !== exact?.id);
+  const likely = found.filter(isLikely).sort((a, b) => a.label.length - b.label.length);
+  return { exact, likely, others: found.filter((each) => !isLikely(each)) };
+}
+
+const words = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .split(/[\s\p{P}]+/u);

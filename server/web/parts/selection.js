@@ -2,10 +2,7 @@
 
 import { h } from "../dom.js";
 
-export function tile({ id, name }, thumbnail, { checked = false, caption = true } = {}) {
+export function tile({ id, name }, thumbnail, { checked, caption = true }) {
   const box = h("input", { type: "checkbox", value: id, checked, "aria-label": name });
   return h("label.tile", { title: name }, box, thumbnail, caption && h("small", {}, name));
 }
-
-/** The checkboxes of the ticked tiles. */
-export const ticked = (grid) => [...grid.querySelectorAll(".tile input:checked")];

@@ -1,11 +1,10 @@
 // A view's work as curl and Python calls, ready to paste.
 
-import { url } from "../api.js";
+import { url } from "../http.js";
 import { fill, h } from "../dom.js";
 import { storedKey } from "../key.js";
-import { button } from "./controls.js";
+import { button, copyButton } from "./controls.js";
 import { icon } from "./icons.js";
-import { notify } from "./notices.js";
 
 let language = "curl";
 let open = false;
@@ -26,7 +25,7 @@ export const json = (value) => `-H 'Content-Type: application/json' -d ${shell(J
 /** `calls(curl)` gives the lines { curl, python }. It is asked again on `update`. */
 export function snippets({ collection }, calls) {
   const code = h("code");
-  const tabs = ["curl", "Python"].map((name) => button(name, () => update(name), { kind: "small" }));
+  const tabs = ["curl", "Python"].map((name) => button(name, () => update(name), { kind: "small", anytime: true }));
 
   function curl(path, query = {}, ...options) {
     const key = storedKey() ? ['-H "Authorization: Bearer $NEWKIND_KEY"'] : [];
@@ -46,18 +45,12 @@ export function snippets({ collection }, calls) {
     fill(code, language === "curl" ? lines.curl.join("\n\n") : [...opening, ...lines.python].join("\n"));
   }
 
-  async function copy() {
-    getSelection().selectAllChildren(code);
-    await navigator.clipboard?.writeText(code.textContent);
-    notify(navigator.clipboard ? "Copied." : "The code is selected, ready to copy.");
-  }
-
   update();
   const element = h(
     "details.snippets",
     { open, ontoggle: () => (open = element.open) },
     h("summary", {}, icon("code"), "Do this with curl or Python"),
-    h(".card", {}, h(".row", {}, tabs, button("Copy", copy, { kind: "small.last" })), h("pre", { tabIndex: 0 }, code)),
+    h(".card", {}, h(".row", {}, tabs, copyButton(code)), h("pre", { tabIndex: 0 }, code)),
   );
   return { element, update };
 }

@@ -1,18 +1,21 @@
 // Stored photos. They are fetched as blobs, since a key travels only in a header, and only once they near the screen.
 
+import { formOf, request } from "../api.js";
 import { h } from "../dom.js";
 import { icon } from "./icons.js";
 
 const AT_ONCE = 4;
 const CACHED = 500;
+const PREVIEW_SIDE = 192;
+
+let lastPreview = Promise.resolve();
 
 /** Makes a view's thumbnails, each with its box outlined. Where there is no photo to be had, an icon stands in. */
-export function thumbnails(api, collection, signal) {
+export function thumbnails({ api, collection, may, signal }) {
   const cache = new Map();
   const loaders = new WeakMap();
   const waiting = new Set();
   let fetching = 0;
-  let available = collection?.settings.keep_photos ?? true;
 
   const observer = new IntersectionObserver(
     (entries) => {
@@ -40,21 +43,20 @@ export function thumbnails(api, collection, signal) {
   }
 
   async function photo(path) {
-    if (!available) return null;
+    if (!may("teach") || collection()?.settings.keep_photos === false) return null;
     try {
       const blob = cache.get(path) ?? (await api.get(path, { signal }));
       cache.set(path, blob);
       if (cache.size > CACHED) cache.delete(cache.keys().next().value);
       return blob;
-    } catch (error) {
-      if (["forbidden", "unauthorized"].includes(error.code)) available = false;
+    } catch {
       return null;
     }
   }
 
   function thumbnail(path, box) {
     const frame = h("span.thumbnail");
-    loaders.set(frame, async () => show(frame, await photo(path), box));
+    loaders.set(frame, async () => show(frame, await decode(await photo(path)), box));
     observer.observe(frame);
     return frame;
   }
@@ -65,15 +67,23 @@ export function thumbnails(api, collection, signal) {
   };
 }
 
-/** A photo on this device. */
+/** The thumbnail of a photo on this device. Browsers turn some formats wrongly and cannot show others. */
 export function preview(file) {
   const frame = h("span.thumbnail");
-  show(frame, file);
+  const fromServer = () => (lastPreview = lastPreview.then(() => asSeen(file, PREVIEW_SIDE)));
+  const image = ["image/jpeg", "image/png"].includes(file.type) ? decode(file) : Promise.resolve(null);
+  image.then((found) => found ?? fromServer()).then((found) => show(frame, found));
   return frame;
 }
 
-/** Resolves to null for what the browser cannot show, such as HEIC and TIFF. */
-export function decode(blob) {
+/** Resolves to an image of the photo as the server sees it, or to null if it cannot say. */
+export async function asSeen(file, side, signal) {
+  const asking = request("POST", "/v1/preview", { body: formOf([file]), query: { side }, signal });
+  return decode(await asking.catch(() => null));
+}
+
+function decode(blob) {
+  if (!blob) return null;
   return new Promise((resolve) => {
     const source = URL.createObjectURL(blob);
     const image = h("img", { alt: "", draggable: false, decoding: "async", src: source });
@@ -91,9 +101,8 @@ export function place(element, [left, top, right, bottom]) {
   return element;
 }
 
-async function show(frame, blob, box) {
-  const image = blob && (await decode(blob));
-  if (!image) return frame.append(icon("photo"), h("small", {}, blob?.name?.match(/\.(\w{1,5})$/)?.[1]));
+function show(frame, image, box) {
+  if (!image) return frame.append(icon("photo"));
   if (!box) return frame.append(image);
   const longest = Math.max(image.naturalWidth, image.naturalHeight);
   const [x, y] = [image.naturalWidth, image.naturalHeight].map((side) => (1 - side / longest) / 2);

@@ -1,55 +1,59 @@
-// The Try view's answer: the label, the candidates, the nearest examples, and the buttons that correct it.
+// The Try view's answer: the label or why there is none, the candidates, the nearest examples, and how to correct it.
 
 import { fill, h } from "../dom.js";
 import { bar, blank, button, metadataList } from "../parts/controls.js";
-import { notify } from "../parts/notices.js";
 import { pickClass } from "../parts/picker.js";
 import { thumbnails } from "../parts/thumbnails.js";
 import { NONE_OF_THESE, percent, quoted } from "../words.js";
 
-/** `askAgain` is called once a correction has changed the collection. */
-export function answerPanel({ api, collection, link, signal }, askAgain) {
-  const photos = thumbnails(api, collection, signal);
+/** For each `reason` of an unknown answer: why, what anyone can do, and what a teacher can. */
+const REASONS = {
+  far: () => [
+    "It is not close enough to any class.",
+    "Move closer, or draw a box around the thing.",
+    "If it is one of these, or something new, say so below.",
+  ],
+  between: ([first, second]) => [
+    second
+      ? `It looks as much like ${quoted(second.label)} as like ${quoted(first.label)}.`
+      : "It lies between classes.",
+    "Show the side where they differ.",
+    "Photos of that side teach them apart.",
+  ],
+  blank: () => [
+    "The picture shows next to nothing: it is dark, blurred or of one colour.",
+    "Check the light and the lens.",
+  ],
+  none_of_these: () => [
+    "It looks like the photos that were taught as “none of these”.",
+    "",
+    "If that is wrong, say below what it is.",
+  ],
+};
+
+/** `correct(shot, target)` teaches a photo as something else. */
+export function answerPanel(context, correct) {
+  const { api, may, link } = context;
+  const photos = thumbnails(context);
   const [verdict, details] = [h("h2.verdict", { "aria-live": "polite" }), h(".stack")];
   const element = h("section.card.answer", { "aria-label": "Answer", tabIndex: -1 }, verdict, details);
-  let notice = null;
 
   function say(text, state, ...children) {
-    const focused = details.contains(document.activeElement);
     // Written only when it changes, or a screen reader would repeat it for every frame of the camera.
     if (verdict.textContent !== text) verdict.textContent = text;
     element.dataset.state = state;
     details.inert = false;
     fill(details, children);
-    if (focused) element.focus({ preventScroll: true });
   }
 
-  async function correct(shot, target) {
-    if (!target) return;
-    const earlier = shot.lesson;
-    const taught = await api.teach(target, [shot.file], shot.box);
-    const [id] = taught.example_ids;
-    // A second thought replaces the first, so that the photo is not left under two labels.
-    const replaces = earlier && earlier !== id;
-    if (replaces) await forget(earlier);
-    if (taught.added || replaces) shot.lesson = taught.added ? id : null;
-    const undo = async () => {
-      await forget(id);
-      shot.lesson = null;
-      notice.remove();
-      if (!signal.aborted) askAgain();
-    };
-    const name = quoted(target === NONE_OF_THESE ? target.label : taught.label);
-    notice?.remove();
-    notice = notify(taught.added ? `Taught this photo as ${name}.` : `This photo is already an example of ${name}.`, {
-      warnings: replaces ? [] : taught.warnings,
-      extra: taught.added > 0 && button("Undo", undo, { kind: "small" }),
-    });
-    await askAgain();
-  }
-
-  async function forget(id) {
-    await api.delete(`/v1/examples/${id}`).catch((error) => error.code === "not_found" || Promise.reject(error));
+  function whyUnknown({ reason, candidates, min_answer_rate: rate }, correctable) {
+    const [why, hint, lesson] = (REASONS[reason] ?? REASONS.far)(candidates);
+    const setting = h("a", { href: link("settings") }, "answer rate");
+    const needed = Math.ceil(100 * rate);
+    return [
+      h("p", {}, [why, hint, correctable && lesson].filter(Boolean).join(" ")),
+      needed < 100 && h("p", {}, "At an ", setting, ` of ${needed}% it would be ${quoted(candidates[0].label)}.`),
+    ];
   }
 
   function candidateRow(candidate, shot) {
@@ -65,7 +69,10 @@ export function answerPanel({ api, collection, link, signal }, askAgain) {
   }
 
   function corrections(shot) {
-    const pick = async () => correct(shot, await pickClass({ api, photos, title: "What is it?", fresh: true }));
+    async function pick() {
+      const target = await pickClass({ api, photos, title: "What is it?", fresh: true });
+      if (target) await correct(shot, target);
+    }
     return h(
       ".row",
       {},
@@ -103,28 +110,26 @@ export function answerPanel({ api, collection, link, signal }, askAgain) {
       details.inert = true;
     },
 
-    fail: (error) => say("", "failed", h("p.problem", { role: "alert" }, error.message), button("Try again", askAgain)),
+    fail: (message, retry) =>
+      say("", "failed", h("p.problem", { role: "alert" }, message), retry && button("Try again", retry)),
 
     /** `shot` is null for a frame of the live camera, which is gone before it could be corrected. */
     show(result, shot) {
       const known = result.label !== null;
+      const correctable = may("teach") && shot;
       say(
         known ? result.label : "unknown",
         known ? "known" : "unknown",
-        h(
-          "p",
-          {},
-          known ? `${percent(result.confidence)} confidence` : "Not close enough to any class. These come nearest.",
-        ),
+        known ? h("p", {}, `${percent(result.confidence)} confidence`) : whyUnknown(result, correctable),
         metadataList(result.metadata),
         h(
           "ul.candidates",
           {},
-          result.candidates.map((candidate) => candidateRow(candidate, shot)),
+          result.candidates.map((candidate) => candidateRow(candidate, correctable)),
         ),
         shot
-          ? [corrections(shot), nearest(result.explanation.nearest)]
-          : h("small", {}, "Hold a frame to correct it or to see its nearest examples."),
+          ? [correctable && corrections(shot), nearest(result.explanation.nearest)]
+          : h("small", {}, `Hold a frame to ${may("teach") ? "correct it or to " : ""}see its nearest examples.`),
       );
     },
   };

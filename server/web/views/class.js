@@ -1,158 +1,101 @@
-// One class: its label, its metadata and its examples.
+// One class: its label and its metadata.
 
-import { parse } from "../api.js";
 import { h } from "../dom.js";
-import { button, field, heading, metadataList } from "../parts/controls.js";
-import { ask, confirm } from "../parts/dialogs.js";
+import { unlessGone } from "../http.js";
+import { parseExactly, same } from "../json.js";
+import { backLink, blank, button, field, heading, metadataList } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
-import { notify } from "../parts/notices.js";
-import { pager } from "../parts/paging.js";
 import { pickClass } from "../parts/picker.js";
-import { ticked, tile } from "../parts/selection.js";
 import { json, python, snippets } from "../parts/snippets.js";
 import { thumbnails } from "../parts/thumbnails.js";
 import { go } from "../route.js";
-import { count, NONE_OF_THESE, number, quoted } from "../words.js";
+import { region } from "../state.js";
+import { count, NONE_OF_THESE, quoted } from "../words.js";
+import { examplesPanel } from "./examples.js";
+import { classPath, deleteClass, mergeClass } from "./losses.js";
 
-const PAGE = 120;
+export async function classView(context) {
+  const { api, collection, may, parameters, link, signal } = context;
+  const id = parameters.get("id") || NONE_OF_THESE.id;
+  const [path, ordinary] = [classPath({ id }), id !== NONE_OF_THESE.id];
+  const photos = thumbnails(context);
+  let shown;
 
-export async function classView({ api, collection, parameters, link, signal }) {
-  const id = parameters.get("id") ?? "";
-  const path = `/v1/classes/${encodeURIComponent(id)}`;
-  const ordinary = id !== NONE_OF_THESE.id;
-  const shown = ordinary ? await api.get(path) : { ...NONE_OF_THESE, examples: collection?.none_of_these ?? 0 };
-  const photos = thumbnails(api, collection, signal);
-  const leave = () => go(link("classes"));
+  async function exists() {
+    const none = { ...NONE_OF_THESE, examples: collection().none_of_these };
+    shown = ordinary ? await api.get(path, { signal }).catch(unlessGone) : none;
+    return shown !== null;
+  }
 
   async function rename() {
     const label = h("input", { value: shown.label, required: true, maxLength: 200, onfocus: () => label.select() });
     const submit = () => api.patch(path, { json: { label: label.value } });
-    if (await ask({ title: "Rename the class", body: [field("Label", label)], verb: "Rename", submit })) go();
+    await ask({ title: "Rename the class", body: [field("Label", label)], verb: "Rename", submit });
   }
 
   async function editMetadata() {
-    const value = Object.keys(shown.metadata).length ? JSON.stringify(shown.metadata, null, 2) : "";
+    const opened = shown.metadata;
+    const value = Object.keys(opened).length ? JSON.stringify(opened, null, 2) : "";
     const text = h("textarea", { value, rows: 8, spellcheck: false, placeholder: '{"sku": "A-1042", "price": 2.49}' });
     const body = [field("Metadata", text, "A JSON object. It comes back with every answer that names this class.")];
-    const submit = () => api.patch(path, { json: { metadata: jsonObject(text.value) } });
-    if (await ask({ title: "Edit the metadata", body, verb: "Save", submit })) go();
+    const submit = () =>
+      api.revise(path, ({ metadata }) => ({ metadata: edited(metadata, opened, jsonObject(text.value)) }));
+    await ask({ title: "Edit the metadata", body, verb: "Save", submit });
   }
 
   async function merge() {
     const into = await pickClass({ api, photos, title: `Merge ${quoted(shown.label)} into`, except: id });
-    if (into && (await confirmMerge(api, shown, into))) go(link("class", { id: into.id }));
+    if (into && (await mergeClass(api, shown, into))) go(link("class", { id: into.id }));
   }
 
-  async function erase() {
-    const consequence = `Its ${count(shown.examples, "example")} will be deleted with it. This cannot be undone.`;
-    if (!(await confirm(`Delete ${quoted(shown.label)}?`, consequence, "Delete", () => api.delete(path)))) return;
-    notify(`Deleted ${quoted(shown.label)}.`);
-    leave();
-  }
-
-  const actions = [
-    h("a.button", { href: link("teach", { label: shown.label }) }, icon("plus"), "Add photos"),
+  const actions = ({ label }) => [
+    h("a.button", { href: link("teach", { label }) }, icon("plus"), "Add photos"),
     button("Rename", rename),
     button("Metadata", editMetadata),
     button("Merge", merge),
-    button("Delete", erase, { kind: "danger" }),
+    button("Delete", async () => (await deleteClass(api, shown)) && go(link("classes")), { kind: "danger" }),
   ];
-  const about = count(shown.examples, "example") + (ordinary ? "" : ". Photos like these are answered as unknown.");
-  return [
-    h("a.back", { href: link("classes") }, icon("back"), "All classes"),
-    heading(ordinary ? shown.label : "None of these", about, ordinary && actions),
-    metadataList(shown.metadata),
-    await examples({ api, photos, shown, signal, leave }).catch(withheld),
-    snippets(api, (curl) => calls(curl, shown, path, ordinary)).element,
-  ];
+
+  function summary({ label, examples, metadata }) {
+    const about = count(examples, "example") + (ordinary ? "" : ". Photos like these are answered as unknown.");
+    return [
+      heading(ordinary ? label : "None of these", about, ordinary && may("teach") && actions(shown)),
+      metadataList(metadata),
+    ];
+  }
+
+  async function render(found, signal) {
+    if (!found) return blank("classes", "This class is gone", "It has been deleted, or merged into another.");
+    return [
+      await region(signal, () => shown, summary),
+      may("teach")
+        ? await examplesPanel({ ...context, signal }, photos, () => shown)
+        : h("p.card", {}, "Seeing the examples needs a key with the role teach."),
+      may("teach") &&
+        (await region(
+          signal,
+          () => shown.label,
+          () => snippets(api, (curl) => calls(curl, shown, path, ordinary)).element,
+        )),
+    ];
+  }
+
+  return [backLink(link("classes"), "All classes"), await region(signal, exists, render)];
 }
 
-export function confirmMerge(api, source, into) {
-  const consequence = `Its examples move to ${quoted(into.label)}, and the class ${quoted(source.label)} is deleted.`;
-  const submit = () => api.post(`/v1/classes/${source.id}/merge`, { json: { into: into.id } });
-  return confirm(`Merge ${quoted(source.label)} into ${quoted(into.label)}?`, consequence, "Merge", submit);
-}
-
-async function examples({ api, photos, shown, signal, leave }) {
-  const grid = h(".tiles", { onchange: tally });
-  const status = h("p", { role: "status" });
-  const all = button("Select all", toggleAll, { kind: "small" });
-  const actions = [button("Move", move, { kind: "small" }), button("Remove", remove, { kind: "small.danger" })];
-  const emptied = () => ticked(grid).length === shown.examples;
-  const lastWords = () =>
-    emptied() && shown.id !== NONE_OF_THESE.id
-      ? ` That leaves ${quoted(shown.label)} empty, so the class is deleted.`
-      : "";
-
-  function tally() {
-    const { length } = ticked(grid);
-    status.textContent = length ? `${number(length)} selected` : "Select examples to move or remove them.";
-    all.lastChild.textContent = length ? "Select none" : "Select all";
-    for (const action of actions) action.disabled = !length;
-  }
-
-  function toggleAll() {
-    const checked = !ticked(grid).length;
-    for (const box of grid.querySelectorAll("input")) box.checked = checked;
-    tally();
-  }
-
-  async function applyToTicked(change, outcome) {
-    const [boxes, last] = [ticked(grid), emptied()];
-    let done = 0;
-    try {
-      for (const box of boxes) {
-        status.textContent = `${number(done)} of ${number(boxes.length)} done`;
-        await change(`/v1/examples/${box.value}`);
-        done++;
-      }
-    } finally {
-      if (done) notify(outcome(count(done, "example")));
-      if (!signal.aborted) (last && done === boxes.length ? leave : go)();
-    }
-  }
-
-  async function move() {
-    const title = `Move ${count(ticked(grid).length, "example")} to`;
-    const target = await pickClass({ api, photos, title, except: shown.id, none: shown.id !== NONE_OF_THESE.id });
-    if (!target || (lastWords() && !(await confirm(`${title} ${quoted(target.label)}?`, lastWords().trim(), "Move"))))
-      return;
-    const change = (path) => api.patch(path, { json: { class_id: target.id } });
-    await applyToTicked(change, (moved) => `Moved ${moved} to ${quoted(target.label)}.`);
-  }
-
-  async function remove() {
-    const title = `Remove ${count(ticked(grid).length, "example")}?`;
-    if (await confirm(title, `This cannot be undone.${lastWords()}`, "Remove")) {
-      await applyToTicked(api.delete, (removed) => `Removed ${removed}.`);
-    }
-  }
-
-  async function load(cursor) {
-    const page = await api.get("/v1/examples", { query: { class_id: shown.id, limit: PAGE, cursor }, signal });
-    return [page.examples.map((example) => tile(example, photos.example(example.id, example.box))), page.next_cursor];
-  }
-
-  const more = await pager(grid, load, signal);
-  tally();
-  return h(
-    "section.card.stack",
-    { "aria-label": "Examples" },
-    h(".row.apart.toolbar", {}, status, h(".row", {}, all, actions)),
-    grid,
-    more,
-  );
-}
-
-function withheld(error) {
-  if (error.code !== "forbidden") throw error;
-  return h("p.card", {}, `The examples are not shown. ${error.message}`);
+/** The present fields with the user's own changes, so that what others changed meanwhile stays. */
+function edited(present, opened, typed) {
+  const [fields, before, after] = [present, opened, typed].map((each) => new Map(Object.entries(each)));
+  for (const name of before.keys()) if (!after.has(name)) fields.delete(name);
+  for (const [name, value] of after) if (!same(value, before.get(name))) fields.set(name, value);
+  return Object.fromEntries(fields);
 }
 
 function jsonObject(text) {
   let value;
   try {
-    value = parse(text.trim() || "{}");
+    value = parseExactly(text.trim() || "{}");
   } catch (error) {
     throw new Error(`That is not JSON. ${error.message}`);
   }

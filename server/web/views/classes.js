@@ -9,14 +9,14 @@ import { whileTyping } from "../parts/picker.js";
 import { python, snippets } from "../parts/snippets.js";
 import { thumbnails } from "../parts/thumbnails.js";
 import { remember } from "../route.js";
+import { follow, region } from "../state.js";
 import { count, NONE_OF_THESE, number, quoted } from "../words.js";
-import { nothingTaught } from "./welcome.js";
 
 const PAGE = 60;
 
-export async function classesView({ api, collection, parameters, link, signal }) {
-  if (!collection?.classes && !collection?.none_of_these) return nothingTaught(link, "Classes");
-  const photos = thumbnails(api, collection, signal);
+export async function classesView(context) {
+  const { api, collection, may, parameters, link, signal } = context;
+  const photos = thumbnails(context);
   const name = "Search the classes";
   const input = h("input", {
     type: "search",
@@ -27,6 +27,7 @@ export async function classesView({ api, collection, parameters, link, signal })
   });
   const results = h(".stack");
   const code = snippets(api, (curl) => calls(curl, input.value.trim()));
+  let searching = new AbortController();
 
   const card = ({ id, label, examples, cover }) =>
     h(
@@ -37,37 +38,35 @@ export async function classesView({ api, collection, parameters, link, signal })
       h("small", {}, count(examples, "example")),
     );
 
-  async function search(text, stale) {
-    const over = AbortSignal.any([signal, stale]);
+  async function search(text) {
+    searching.abort();
+    searching = new AbortController();
+    const over = AbortSignal.any([signal, searching.signal]);
     const gallery = h(".gallery");
     const load = async (cursor) => {
       const page = await api.get("/v1/classes", { query: { search: text, limit: PAGE, cursor }, signal: over });
-      return [page.classes.map(card), page.next_cursor];
+      return [page.classes, page.next_cursor];
     };
-    const more = await pager(gallery, load, over);
+    const pages = pager(gallery, load, card, over);
     const why = text ? `No label has ${quoted(text)} in it.` : "Only “none of these” has examples.";
-    fill(results, gallery.firstChild ? [gallery, more] : blank("classes", "No class found", why));
+    await follow(over, async () => {
+      await pages.reload();
+      fill(results, gallery.firstChild ? [gallery, pages.more] : blank("classes", "No class found", why));
+    });
     remember("search", text);
     code.update();
   }
 
-  const opening = new AbortController();
-  input.oninput = () => opening.abort();
+  const totals = ({ classes, examples }) => `${count(classes, "class")}, ${count(examples, "example")}`;
+  const noneLink = ({ none_of_these: photos }) =>
+    photos > 0 &&
+    may("teach") &&
+    h("a.button", { href: link("class", { id: NONE_OF_THESE.id }) }, icon("none"), `None of these (${number(photos)})`);
+
   whileTyping(input, search, complain);
-  await search(input.value.trim(), opening.signal);
-  const none = h(
-    "a.button",
-    { href: link("class", { id: NONE_OF_THESE.id }) },
-    icon("none"),
-    `None of these (${number(collection.none_of_these)})`,
-  );
+  await search(input.value.trim());
   return [
-    heading(
-      "Classes",
-      `${count(collection.classes, "class")}, ${count(collection.examples, "example")}`,
-      collection.none_of_these > 0 && none,
-      input,
-    ),
+    heading("Classes", await region(signal, collection, totals), await region(signal, collection, noneLink), input),
     // Above the gallery, whose end may be thousands of classes away.
     code.element,
     results,

@@ -2,7 +2,7 @@
 
 import { pause } from "../api.js";
 import { fill, h } from "../dom.js";
-import { lessons, teach } from "../lessons.js";
+import { teach } from "../lessons.js";
 import { hasLiveCamera, openCamera } from "../parts/camera.js";
 import { button, field, form, heading } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
@@ -12,6 +12,7 @@ import { notify } from "../parts/notices.js";
 import { labelInput } from "../parts/picker.js";
 import { python, shell, snippets, upload } from "../parts/snippets.js";
 import { preview } from "../parts/thumbnails.js";
+import { remember } from "../route.js";
 import { count, NONE_OF_THESE, number } from "../words.js";
 import { progressPanel } from "./progress.js";
 
@@ -19,70 +20,102 @@ const PREVIEWS = 30;
 const SERIES = 5;
 const SERIES_SECONDS = 0.8;
 
-/** Photos that have not been taught yet survive a look at another view. */
-let gathered = [];
+/** By collection, what has been given and not taught yet. It survives a look at another view. */
+const drafts = new Map();
+
+/** `folder` is the name of the one that the files and the label came from. */
+const emptyDraft = () => ({ label: "", files: [], folder: null });
+
+addEventListener(
+  "beforeunload",
+  (event) => [...drafts.values()].some(({ files }) => files.length) && event.preventDefault(),
+);
 
 export function teachView(context) {
-  const { api, collection, parameters, signal } = context;
-  const exists = () => collection || lessons.some((each) => each.taught && each.api.collection === api.collection);
-  const [label, suggestions] = labelInput(api, exists, {
-    placeholder: "oat milk",
-    value: parameters.get("label") ?? "",
-  });
-  const previews = new WeakMap();
-  const tray = h("ul.tray", { "aria-label": "Photos to teach" });
+  const { api, parameters, signal } = context;
+  let draft = drafts.get(api.collection) ?? emptyDraft();
+  const [label, suggestions] = labelInput(context, { placeholder: "oat milk" });
+  const items = new WeakMap();
+  const tray = h("ul.tray", { "aria-label": "Photos to teach", tabIndex: -1 });
   const source = h(".source");
   const submit = h("button.primary");
   const asNone = button("Teach as none of these", () => send(NONE_OF_THESE), {
     title: "For photos that belong to no class: their like will be answered as unknown.",
   });
-  const clear = button("Clear", () => gather([]), { kind: "link.last" });
+  const clear = button("Clear", startOver, { kind: "link.last" });
   const progress = progressPanel(context);
-  const code = snippets(api, (curl) => calls(curl, label.value.trim() || "oat milk"));
+  const code = snippets(api, (curl) => calls(curl, draft));
 
-  function gather(files) {
-    gathered = files;
+  function show() {
+    const { files } = draft;
     const rest = files.length - PREVIEWS;
+    drafts.set(api.collection, draft);
+    if (label.value !== draft.label) Object.assign(label, { value: draft.label }).dispatchEvent(new Event("input"));
     fill(tray, files.slice(0, PREVIEWS).map(item), rest > 0 && h("li.rest", {}, `+${number(rest)}`));
     submit.textContent = files.length ? `Teach ${count(files.length, "photo")}` : "Teach";
     submit.disabled = asNone.disabled = clear.hidden = tray.hidden = !files.length;
     code.update();
   }
 
+  function gather(files) {
+    draft.files = [...draft.files, ...files];
+    show();
+  }
+
+  function startOver() {
+    draft = emptyDraft();
+    show();
+  }
+
   function item(file) {
-    const remove = () => gather(gathered.filter((other) => other !== file));
-    if (!previews.has(file)) previews.set(file, preview(file));
-    return h(
-      "li",
-      { title: file.name },
-      previews.get(file),
-      button(`Remove ${file.name}`, remove, { icon: "close", kind: "bare" }),
-    );
+    function remove() {
+      draft.files = draft.files.filter((other) => other !== file);
+      if (!draft.files.length && draft.label === draft.folder) startOver();
+      else show();
+    }
+    const name = `Remove ${file.name}`;
+    if (!items.has(file))
+      items.set(
+        file,
+        h(
+          "li",
+          { title: file.name },
+          preview(file),
+          button(name, remove, { icon: "close", kind: "bare", anytime: true }),
+        ),
+      );
+    return items.get(file);
   }
 
   function send(target) {
-    teach(api, [[target, gathered]]);
-    label.value = "";
-    gather([]);
-    progress.update();
+    teach(api, [[target, draft.files]]);
+    if (document.activeElement !== label) progress.focus({ preventScroll: true });
+    startOver();
+    if (!source.querySelector("video")) progress.scrollIntoView({ block: "nearest" });
   }
 
   async function receive(found) {
     const { classes, loose, skipped } = sortIntoClasses(found);
-    const [only] = classes.size === 1 && !loose.length ? classes : [];
-    if (only && !label.value) label.value = only[0];
-    if (only || loose.length) gather([...gathered, ...(only?.[1] ?? loose)]);
-    if (classes.size && !only) {
-      if (await confirmFolders(classes, loose.length, skipped))
+    // A second folder is a second class, unless the user has named the first.
+    const joins = classes.size > 0 && draft.label === draft.folder && !classes.has(draft.folder);
+    if (joins) classes.set(draft.folder, draft.files);
+    if (classes.size > 1 || (classes.size && loose.length)) {
+      if (await confirmFolders(classes, loose.length, skipped)) {
         teach(
           api,
           [...classes].map(([name, files]) => [{ label: name }, files]),
         );
-      return progress.update();
+        if (joins) startOver();
+        progress.scrollIntoView({ block: "nearest" });
+      }
+      return gather(loose);
     }
+    const [[folder, files] = [null, loose]] = classes;
+    if (folder && !draft.label) draft.label = draft.folder = folder;
+    gather(files);
     if (skipped || !found.length)
       notify(skipped ? `Skipped ${count(skipped, "file")}: hidden, or not a photo.` : "That folder is empty.");
-    (label.value ? submit : label).focus();
+    (draft.label ? submit : label).focus();
   }
 
   function offerFiles() {
@@ -90,7 +123,7 @@ export function teachView(context) {
     const ways = [
       button("Choose photos", () => choose(receive), { icon: "photo" }),
       button("Choose a folder", () => choose(receive, { folder: true }), { icon: "folder" }),
-      button("Use the camera", camera, { icon: "camera" }),
+      button("Use the camera", camera, { icon: "camera", anytime: true }),
     ];
     const hint = h("p", {}, "A folder with one subfolder for each class teaches them all.");
     fill(source, h(".drop", {}, icon("photo"), h("h2", {}, "Drop or paste photos here"), hint, h(".row", {}, ways)));
@@ -100,35 +133,43 @@ export function teachView(context) {
   async function offerCamera() {
     const session = new AbortController();
     const over = AbortSignal.any([signal, session.signal]);
-    const camera = await openCamera(over);
-    const shoot = async () => {
-      const file = await camera.shoot();
-      if (!file || over.aborted) return;
-      camera.video.animate({ opacity: [0.4, 1] }, 200);
-      gather([...gathered, file]);
-    };
-    const series = async () => {
-      for (let n = 0; n < SERIES && !over.aborted; n++) await pause(n && SERIES_SECONDS).then(shoot);
-    };
     const close = () => {
       session.abort();
       offerFiles().focus();
     };
-    const shutter = button("Take a photo", shoot, { icon: "camera" });
+    const camera = await openCamera(over, close);
+
+    // Teach and Clear end a series, so that none of its shots joins the next class.
+    async function shoot(shots) {
+      const mine = draft;
+      for (let n = 0; n < shots; n++) {
+        const file = await pause(n && SERIES_SECONDS).then(() => camera.shoot());
+        if (!file || over.aborted || draft !== mine) return;
+        camera.video.animate({ opacity: [0.4, 1] }, 200);
+        gather([file]);
+      }
+    }
+
+    const shutter = button("Take a photo", () => shoot(1), { icon: "camera", anytime: true });
     const controls = [
       shutter,
-      button("Take five in a row", series),
+      button("Take five in a row", () => shoot(SERIES), { anytime: true }),
       camera.switchButton,
-      button("Close the camera", close, { icon: "close", kind: "bare" }),
+      button("Close the camera", close, { icon: "close", kind: "bare", anytime: true }),
     ];
     fill(source, h(".viewfinder", {}, camera.video, h(".row", {}, controls)));
     shutter.focus();
   }
 
-  label.addEventListener("input", () => code.update());
+  label.addEventListener("input", () => {
+    draft.label = label.value;
+    code.update();
+  });
+  draft.label = parameters.get("label") ?? draft.label;
+  remember("label", null);
   acceptFiles(source, receive, signal);
   offerFiles();
-  gather(gathered);
+  show();
   const named = field("Label", label, "A new label makes a class, and an existing one adds to it.");
   const fields = [named, suggestions, source, tray, h(".row", {}, submit, asNone, clear)];
   return [
@@ -137,7 +178,7 @@ export function teachView(context) {
       ".columns",
       {},
       form(".card.stack", submit, () => send({ label: label.value.trim() }), fields),
-      progress.element,
+      progress,
     ),
     code.element,
   ];
@@ -159,9 +200,10 @@ function confirmFolders(classes, loose, skipped) {
   });
 }
 
-function calls(curl, label) {
-  const names = gathered.length
-    ? gathered.slice(0, PREVIEWS).map((file) => file.name)
+function calls(curl, { label: typed, files }) {
+  const label = typed.trim() || "oat milk";
+  const names = files.length
+    ? files.slice(0, PREVIEWS).map((file) => file.name)
     : [1, 2, 3, 4, 5].map((n) => `${n}.jpg`);
   return {
     // Unlike -F, --form-string gives no meaning to a label's @, < or ;.

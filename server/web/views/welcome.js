@@ -4,8 +4,10 @@ import { connect, request } from "../api.js";
 import { importCollection } from "../collections.js";
 import { h } from "../dom.js";
 import { blank, button } from "../parts/controls.js";
+import { notify } from "../parts/notices.js";
 import { preview } from "../parts/thumbnails.js";
 import { address, go } from "../route.js";
+import { may } from "../state.js";
 import { quoted } from "../words.js";
 
 export const DEMO = "demo";
@@ -15,7 +17,8 @@ export async function demoPicture(path) {
   return new File([blob], path.split("/").pop(), { type: blob.type });
 }
 
-export async function welcomeView({ api, link }) {
+export async function welcomeView(context) {
+  const { api } = context;
   const demo = await request("GET", "/v1/demo");
   const [first] = demo.classes;
   const shown = await Promise.all([...first.teach, first.test[0], demo.strangers[0]].map(demoPicture));
@@ -29,10 +32,10 @@ export async function welcomeView({ api, link }) {
     h(
       "p",
       {},
-      `Nothing has been taught in the collection ${quoted(api.collection)} yet.`,
-      " Start with something on your desk and the camera, or let the demo teach a few drawings.",
+      `Nothing has been taught as a class in ${quoted(api.collection)} yet. Start with something on your desk and the camera`,
+      may("teach", DEMO) ? ", or let the demo teach a few drawings." : ".",
     ),
-    h(".row", {}, firstSteps(link)),
+    h(".row", {}, firstSteps(context)),
     h(
       "ol",
       {},
@@ -54,35 +57,37 @@ export async function welcomeView({ api, link }) {
         h("span.badge.warn", {}, "unknown"),
       ),
     ),
-    h(
-      "p",
-      {},
-      "Moving from another server? ",
-      button("Import a collection", () => importCollection(api.collection), { kind: "link" }),
-    ),
+    may("admin", api.collection) &&
+      h(
+        "p",
+        {},
+        "Moving from another server? ",
+        button("Import a collection", () => importCollection(api.collection), { kind: "link" }),
+      ),
   );
 }
 
 /** For the views that have nothing to show without a class. */
-export function nothingTaught(link, title) {
-  return [
-    h("h1.unseen", {}, title),
-    blank("teach", "No classes yet", "Teach a class from about five photos, and it shows up here.", firstSteps(link)),
-  ];
+export function nothingTaught(context, title) {
+  const [text, steps] = context.may("teach")
+    ? ["Teach a class from about five photos, and it shows up here.", firstSteps(context)]
+    : ["They show up here once someone teaches them. Your key can only classify."];
+  return [h("h1.unseen", {}, title), blank("teach", "No classes yet", text, steps)];
 }
 
-function firstSteps(link) {
+function firstSteps({ link, signal }) {
   const run = button("Run the demo", () =>
-    runDemo(run.lastChild).finally(() => (run.lastChild.textContent = "Run the demo")),
+    runDemo(run.lastChild, signal).finally(() => (run.lastChild.textContent = "Run the demo")),
   );
-  return [h("a.button.primary", { href: link("teach") }, "Teach your first class"), run];
+  return [h("a.button.primary", { href: link("teach") }, "Teach your first class"), may("teach", DEMO) && run];
 }
 
-async function runDemo(status) {
+async function runDemo(status, signal) {
   const { classes } = await request("GET", "/v1/demo");
   for (const [n, entry] of classes.entries()) {
     status.textContent = `Teaching ${entry.label}, ${n + 1} of ${classes.length}`;
-    await connect(DEMO).teach(entry, await Promise.all(entry.teach.map(demoPicture)));
+    await connect(DEMO).teach(entry, await Promise.all(entry.teach.map(demoPicture)), { create: true });
   }
-  go(address("try", DEMO));
+  if (signal.aborted) notify(`The demo is ready in the collection ${quoted(DEMO)}.`);
+  else go(address("try", DEMO));
 }
