@@ -3,31 +3,43 @@
     python -m benchmarks.extractors DATA
 
 DATA holds train/<class>/ and test/<class>/. Every extractor meets the same five-shot episodes, through the head that
-serves. The first row is the default extractor in float32, and the others are compared with it photo by photo.
+serves, and is compared with the default in float32 photo by photo. The default also teaches in one precision and asks
+in the other. Embeddings are cached, so a second run is quick.
 """
 
 import argparse
+import hashlib
 import random
 import time
+import timeit
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 from rich.progress import track
 
 from benchmarks.harness import save
 from newkind.folders import Scan
-from newkind.model.analysis import evaluation
-from newkind.model.arrays import Floats, Indices
-from newkind.model.extractor import stock
+from newkind.model.arrays import Flags, Floats, Indices, Pixels, dots
+from newkind.model.extractor import stock, variants
+from newkind.model.extractor.devices import Device
+from newkind.model.extractor.disk_cache import cached
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.head.evidence import Evidence
+from newkind.model.head.head import Head
 from newkind.model.imaging import decoding
 
 SHOTS = 5
+_TIMINGS = 12
+
+
+class EmbeddedSet(NamedTuple):
+    row: dict[str, Any]
+    shots: Floats
+    queries: Floats
+    references: Floats
 
 
 def sample(folder: Path, names: Sequence[str], most: int) -> tuple[list[Path], Indices]:
@@ -36,29 +48,39 @@ def sample(folder: Path, names: Sequence[str], most: int) -> tuple[list[Path], I
     return [path for paths in chosen for path in paths], np.repeat(range(len(names)), list(map(len, chosen)))
 
 
-def embed(extractor: Extractor, paths: Sequence[Path]) -> tuple[Floats, float]:
-    """The embeddings, and CPU milliseconds a photo: the lowest tenth, which other work on the machine moves least."""
-    manifest = extractor.bundle.manifest
-    embeddings, seconds = [], []
-    for path in track(paths, f"{manifest.name} {extractor.variant}", transient=True):
-        pixels = manifest.preprocessing.pixels(decoding.load(path.read_bytes(), path.name))
-        start = time.thread_time()
-        embeddings.append(extractor.embed(pixels[None]))
-        seconds.append(time.thread_time() - start)
-    return np.concatenate(embeddings), 1000 * float(np.quantile(seconds, 0.1))
+def framed(extractor: Extractor, path: Path) -> Pixels:
+    framing = extractor.bundle.manifest.preprocessing
+    return framing.pixels(decoding.load(path.read_bytes(), path.name, side=framing.side))[None]
 
 
-def hits(
-    embeddings: Floats, taught: Indices, asked: Indices, references: Floats, episodes: int
-) -> NDArray[np.floating]:
-    """For each test photo, the percentage of episodes that get it right. Its embeddings follow the training ones."""
-    right = []
+def embed(extractor: Extractor, paths: Sequence[Path]) -> Floats:
+    def make() -> bytes:
+        title = f"{extractor.bundle.manifest.name} {extractor.variant}"
+        return b"".join(extractor.embed(framed(extractor, path)).tobytes() for path in track(paths, title))
+
+    digests = [hashlib.sha256(path.read_bytes()).digest() for path in paths]
+    key = variants.key(extractor.bundle, Device()), extractor.bundle.identity, extractor.variant, digests
+    return np.frombuffer(cached("benchmarks", key, make), np.float32).reshape(len(paths), -1)
+
+
+def milliseconds(extractor: Extractor, path: Path) -> float:
+    """The least CPU time, which other work on the machine moves least."""
+    pixels = framed(extractor, path)
+    return 1000 * min(timeit.repeat(lambda: extractor.embed(pixels), timer=time.thread_time, repeat=_TIMINGS, number=1))
+
+
+def answers(
+    shots: Floats, taught: Indices, queries: Floats, references: Floats, episodes: int
+) -> tuple[Indices, Flags]:
+    """The first candidate, and whether it is given as the label: each (episodes, queries)."""
+    given = []
     for seed in range(episodes):
         order = np.random.default_rng(seed).permutation(len(taught))
-        shots = np.concatenate([order[taught[order] == index][:SHOTS] for index in np.unique(taught)])
-        evidence = Evidence.of(embeddings[shots], taught[shots], references)
-        right.append(evaluation.scores(evidence, embeddings[len(taught) :]).argmax(1) == asked)
-    return np.asarray(100 * np.mean(right, 0))
+        chosen = np.concatenate([order[taught[order] == index][:SHOTS] for index in np.unique(taught)])
+        head = Head.fit(Evidence.of(shots[chosen], taught[chosen], references))
+        given.append([head.answer(query, top_k=1) for query in queries])
+    first = np.array([[answer.classes[0] for answer in episode] for episode in given])
+    return first, np.array([[answer.known for answer in episode] for episode in given])
 
 
 def main() -> None:
@@ -66,35 +88,47 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--train", type=int, default=6, help="photos a class from which the shots are drawn")
     parser.add_argument("--test", type=int, default=20, help="most test photos a class")
-    parser.add_argument("--episodes", type=int, default=20)
+    parser.add_argument("--episodes", type=int, default=5)
     arguments = parser.parse_args()
 
     names = [name for name, paths in Scan().classes(arguments.data / "test").items() if paths]
     shots, taught = sample(arguments.data / "train", names, arguments.train)
     queries, asked = sample(arguments.data / "test", names, arguments.test)
-    rows: list[dict[str, Any]] = []
-    for name, precision in [(stock.DEFAULT, "float32"), *((name, "auto") for name in stock.STOCK)]:
+
+    def run(name: str, precision: str) -> EmbeddedSet:
         extractor = Extractor(stock.prepare(name), device="cpu", precision=precision, threads=1)
-        embeddings, milliseconds = embed(extractor, shots + queries)
-        right = hits(embeddings, taught, asked, extractor.references, arguments.episodes)
-        if not rows:
-            plain_embeddings, plain_right = embeddings, right
-        row = {
-            "name": name,
-            "variant": extractor.variant,
-            "dimension": embeddings.shape[1],
-            "milliseconds": milliseconds,
-            "top1": right.mean(),
-            "gain": (right - plain_right).mean(),
-            "gain_standard_error": (right - plain_right).std() / np.sqrt(len(right)),
-            "trial": extractor.verdict and extractor.verdict.model_dump(),
+        row = {"name": name, "variant": extractor.variant, "ms": milliseconds(extractor, shots[0])}
+        row["trial"] = extractor.verdict and extractor.verdict.model_dump()
+        return EmbeddedSet(row, embed(extractor, shots), embed(extractor, queries), extractor.references)
+
+    def given(teacher: EmbeddedSet, asker: EmbeddedSet) -> tuple[Indices, Flags]:
+        return answers(teacher.shots, taught, asker.queries, asker.references, arguments.episodes)
+
+    plain, *runs = [run(stock.DEFAULT, "float32"), *(run(name, "auto") for name in stock.STOCK)]
+    fast = runs[stock.STOCK.index(stock.DEFAULT)]
+    plain_first, _ = given(plain, plain)
+
+    def scored(teacher: EmbeddedSet, asker: EmbeddedSet) -> dict[str, float]:
+        first, known = given(teacher, asker)
+        gains = 100 * ((first == asked).mean(0) - (plain_first == asked).mean(0))
+        return {
+            "top1": 100 * (first == asked).mean(),
+            "gain": gains.mean(),
+            "gain_standard_error": gains.std() / np.sqrt(len(gains)),
+            "answered": 100 * known.mean(),
+            "same_first_candidate": 100 * (first == plain_first).mean(),
         }
-        if rows and name == stock.DEFAULT:
-            cosines = np.sum(embeddings * plain_embeddings, 1)
-            row["cosine_to_float32"] = {"mean": float(cosines.mean()), "least": float(cosines.min())}
-        rows.append(row)
-    sizes = {"classes": len(names), "train": len(shots), "test": len(queries), "episodes": arguments.episodes}
-    save("extractors", {"onnxruntime": onnxruntime.__version__, "data": arguments.data.name, **sizes, "rows": rows})
+
+    cosines = np.concatenate([dots(fast.shots, plain.shots), dots(fast.queries, plain.queries)])
+    figures = {"onnxruntime": onnxruntime.__version__, "data": arguments.data.name, "episodes": arguments.episodes}
+    figures |= {"classes": len(names), "train": len(shots), "test": len(queries)}
+    figures["rows"] = [each.row | scored(each, each) for each in (plain, *runs)]
+    figures["cosine_to_float32"] = {"mean": float(cosines.mean()), "least": float(cosines.min())}
+    figures["mixed"] = [
+        {"taught": teacher.row["variant"], "asked": asker.row["variant"]} | scored(teacher, asker)
+        for teacher, asker in [(plain, fast), (fast, plain)]
+    ]
+    save("extractors", figures)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ Activations = tuple[Tensor, ...]
 
 _POOLED_WEIGHT = 1.4
 _SIGLIP_WEIGHT, _SIGLIP_POOLED_WEIGHT = 1.5, 0.5
-"""Chosen on validation photos of eleven sets, where the optimum is flat."""
+"""Chosen on validation photos of six domains, where the optimum is flat."""
 
 
 @dataclass(frozen=True)

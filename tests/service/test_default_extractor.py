@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from newkind.model.extractor import probes
 from tests.servers import Server, newkind
 from tests.tiny import encoded
 
@@ -42,6 +43,25 @@ def test_long_pictures_that_differ_only_at_an_end_are_told_apart(server, client)
         client.teach(label, [strip(ends, shot) for shot in range(5)])
     answers = client.classify_many([strip(ends, shot) for ends in (first, second) for shot in (5, 6)])
     assert [each.candidates[0].label for each in answers] == ["first", "first", "second", "second"]
+
+
+def test_a_gate_at_the_very_edge_of_a_fixed_cameras_picture_is_seen(client):
+    yard = Image.fromarray(probes.pictures(224, range(3, 4))[0]).resize((640, 480))
+
+    def frame(shut, shot):
+        scene = yard.copy()
+        for top in range(150, 330, 30) if shut else ():
+            scene.paste("white", (6, top, 70, top + 10))
+        light = np.random.default_rng([shut, shot]).normal(1 + 0.06 * (shot % 3 - 1), 0.02, (480, 640, 3))
+        return encoded(Image.fromarray((np.asarray(scene) * light).clip(0, 255).astype(np.uint8)), "JPEG")
+
+    for label, shut in [("open", False), ("shut", True)]:
+        client.teach(label, [frame(shut, shot) for shot in range(3)])
+    answers = client.classify_many([frame(shut, shot) for shot in (3, 4) for shut in (False, True)], explain=True)
+    assert [each.label for each in answers] == ["open", "shut"] * 2
+    assert answers[1].explanation.window == (0, 0, 1, 1)
+    heat = np.array(answers[1].explanation.heat_map)
+    assert (heat.shape, heat.min(), heat.max()) == ((16, 16), 0, 1)
 
 
 @pytest.mark.skipif(not GROCERY.is_dir(), reason="needs the Grocery Store photos")
