@@ -1,10 +1,13 @@
 """The fastest form of a bundle's graph that gives float32's embeddings on this machine."""
 
+import errno
+import logging
 import platform
+import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from newkind.model.bundle import GRAPH, Bundle
 from newkind.model.extractor import probes
 from newkind.model.extractor.devices import Device, embed, release_memory
 from newkind.model.extractor.disk_cache import cached_folder
+from newkind.paths import cache_dir
 
 FLOAT32 = "float32"
 LEAST_COSINE = 0.99
@@ -29,6 +33,8 @@ _CALIBRATION, _CHECK = range(6), range(6, 14)
 _VERDICT = "verdict.json"
 _SMALLEST_GRAPH = 1 << 20
 """Bytes. Below this a run is mostly overhead, and noise would decide which graph is faster."""
+
+log = logging.getLogger(__name__)
 
 
 class Verdict(BaseModel, frozen=True):
@@ -61,13 +67,22 @@ def chosen(bundle: Bundle, device: Device, precision: str) -> Iterator[Variant]:
         return
 
     def fill(folder: Path) -> None:
+        # ONNX Runtime's error for a full disk would pass for a fault of the graph, and be remembered.
+        if shutil.disk_usage(folder).free < 2 * plain.stat().st_size:
+            raise OSError(errno.ENOSPC, "Too little room on the disk")
         verdict = _trial(bundle, device, folder / GRAPH)
         if not verdict.accepted:
-            for path in folder.iterdir():
-                path.unlink()
+            shutil.rmtree(folder)
+            folder.mkdir()
         (folder / _VERDICT).write_text(verdict.model_dump_json(), encoding="utf-8")
 
-    with cached_folder("variants", key(bundle, device), fill) as folder:
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(cached_folder("variants", key(bundle, device), fill))
+        except OSError as error:
+            log.warning("Running in float32, as a faster graph cannot be written to %s: %s", cache_dir(), error)
+            yield Variant(FLOAT32, plain)
+            return
         verdict = Verdict.model_validate_json((folder / _VERDICT).read_bytes())
         yield Variant(verdict.name, folder / GRAPH, verdict) if verdict.accepted else Variant(FLOAT32, plain, verdict)
 

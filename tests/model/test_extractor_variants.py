@@ -140,6 +140,16 @@ def test_without_a_cache_the_variant_still_serves(tmp_path, cache, monkeypatch):
     assert np.array_equal(extractor.embed(PICTURES), expected)
 
 
+def test_a_full_disk_costs_speed_only_for_as_long_as_it_is_full(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(variants, "LEAST_SPEED_UP", 0)
+    bundle, full = mlp(tmp_path / "mlp"), shutil.disk_usage(tmp_path)._replace(free=1000)
+    with monkeypatch.context() as patched:
+        patched.setattr(shutil, "disk_usage", lambda _: full)
+        assert Extractor(bundle, device="cpu").variant == "float32"
+    assert "Too little room" in caplog.text
+    assert Extractor(bundle, device="cpu").variant == "int8"
+
+
 def test_of_several_that_start_together_one_makes_the_entry():
     made = []
 
