@@ -74,7 +74,8 @@ class Graph:
             return
         for node in deferred:
             node.output[:] = ["newkind.patches" if name == "patches" else name for name in node.output]
-        nothing = helper.make_node("Constant", [], ["newkind.nothing"], value_floats=[0.0])
+        # Not a constant: ONNX Runtime 1.23 saves a branch's constants twice, and then refuses the graph.
+        nothing = helper.make_node("Cast", [WITH_PATCHES], ["newkind.nothing"], to=_FLOAT)
         branches = {
             branch: helper.make_graph(nodes, branch, [], [helper.make_tensor_value_info(output, _FLOAT, None)])
             for branch, nodes, output in [
