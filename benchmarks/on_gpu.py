@@ -13,11 +13,11 @@ _ROOT = RESULTS.parents[1]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to rdi.trial.")
     parser.add_argument("pack", type=Path, help="the file that rdi.pack wrote")
     parser.add_argument("folder", type=Path, help="keeps logs, checkpoints and what is done")
     parser.add_argument("--photos", type=Path, help="100 JPEG photos. Unset: skip serving, which needs newkind[gpu]")
-    options = parser.parse_args()
+    options, trial_flags = parser.parse_known_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + _SECONDS
     training = _ROOT / "tests/training"
@@ -32,9 +32,10 @@ def main() -> None:
             sys.exit(f"{name} is next. Repeat the command.")
         if subprocess.run([sys.executable, "-m", *command], check=False).returncode:
             sys.exit(f"{name} failed.")
-        done.touch()
+        if "--rehearse" not in trial_flags:
+            done.touch()
     trial = ["benchmarks.rdi.trial", options.pack, options.folder, f"--seconds={deadline - time.monotonic()}"]
-    sys.exit(subprocess.run([sys.executable, "-m", *trial], check=False).returncode)
+    sys.exit(subprocess.run([sys.executable, "-m", *trial, *trial_flags], check=False).returncode)
 
 
 if __name__ == "__main__":

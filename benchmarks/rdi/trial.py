@@ -68,6 +68,7 @@ def main() -> None:
     parser.add_argument("--at-once", type=int, default=4)
     parser.add_argument("--rehearse", action="store_true", help="ten steps on a few photos, which a CPU can do")
     options = parser.parse_args()
+    options.folder /= "rehearsal" if options.rehearse else ""
     options.folder.mkdir(parents=True, exist_ok=True)
     jobs = [
         Job(options.folder, study, arm, seed)
