@@ -126,8 +126,8 @@ function orphan(name) {
 }
 
 function work() {
-  // A photo that may create its collection goes alone, or a slow one could do so again after a delete.
-  const mayStart = (lesson) => lesson.ready && !(senders && lesson.createsCollection);
+  // A photo that may create its collection or class goes alone, or a slow one could do so again after a delete.
+  const mayStart = (lesson) => lesson.ready && !(lesson.createsCollection ? senders : !lesson.taught && lesson.sending);
   for (let lesson; senders < AT_ONCE && (lesson = lessons.find(mayStart));) send(lesson);
   queue.dispatchEvent(new Event("change"));
   for (const name of new Set([...running].map((lesson) => lesson.api.collection))) {

@@ -23,10 +23,11 @@ export function whileTyping(input, search, onError) {
   });
 }
 
-/** A text input for a label, and the row that offers existing labels like what is typed. */
-export function labelInput({ api, collection }, properties) {
+/** A text input for a label, and the row that offers existing labels like what is typed, or else `hint`. */
+export function labelInput({ api, collection }, properties, hint) {
   const input = h("input", { required: true, maxLength: 200, autocomplete: "off", pattern: ".*\\S.*", ...properties });
-  const suggestions = h(".row.suggestions");
+  const idle = hint && h("small", {}, hint);
+  const suggestions = h(".row.suggestions", { "aria-live": "polite" }, idle);
 
   function take(label) {
     input.value = label;
@@ -39,7 +40,7 @@ export function labelInput({ api, collection }, properties) {
     const like = found ? [...found.likely, ...found.others].slice(0, SUGGESTED) : [];
     const offer = ({ label }) => button(label, () => take(label), { kind: "small", anytime: true });
     if (found?.exact) fill(suggestions, h("small", {}, `This adds to the class ${quoted(found.exact.label)}.`));
-    else fill(suggestions, like.length > 0 && [h("small", {}, "This makes a new class. Or add to"), like.map(offer)]);
+    else fill(suggestions, like.length ? [h("small", {}, "This makes a new class. Or add to"), like.map(offer)] : idle);
   });
   return [input, suggestions];
 }

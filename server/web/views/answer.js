@@ -21,8 +21,8 @@ const REASONS = {
     "Photos of that side teach them apart.",
   ],
   blank: () => [
-    "The picture shows next to nothing: it is dark, blurred or of one colour.",
-    "Check the light and the lens.",
+    "It looks more like an empty picture than like any class.",
+    "Check the light and the focus, and that nothing covers the lens.",
   ],
   none_of_these: () => [
     "It looks like the photos that were taught as “none of these”.",

@@ -157,13 +157,15 @@ function beforeAndAfter({ before, after, photos, failure }, names) {
   if (!photos)
     return h("p", {}, "They cannot be compared: too few distinct photos are left that neither was trained on.");
   const accuracy = (share, meaning) => figure(share === null ? "–" : `${(100 * share).toFixed(1)}%`, meaning);
-  return h(
-    ".figures",
-    {},
-    accuracy(before, `accuracy before, with ${names[0]}`),
-    accuracy(after, `accuracy after, with ${names[1]}`),
-    figure(number(photos), "photos judged, on which neither was trained"),
-  );
+  return [
+    h(
+      ".figures",
+      {},
+      accuracy(before, `accuracy before, with ${names[0]}`),
+      accuracy(after, `accuracy after, with ${names[1]}`),
+    ),
+    h("small", {}, `Judged on ${count(photos, "photo")} of this collection that neither was trained on.`),
+  ];
 }
 
 function serversList(extractors) {

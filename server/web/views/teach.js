@@ -34,7 +34,11 @@ addEventListener(
 export function teachView(context) {
   const { api, parameters, signal } = context;
   let draft = drafts.get(api.collection) ?? emptyDraft();
-  const [label, suggestions] = labelInput(context, { placeholder: "oat milk" });
+  const [label, suggestions] = labelInput(
+    context,
+    { placeholder: "oat milk" },
+    "A new label makes a class, and an existing one adds to it.",
+  );
   const items = new WeakMap();
   const tray = h("ul.tray", { "aria-label": "Photos to teach", tabIndex: -1 });
   const source = h(".source");
@@ -170,8 +174,7 @@ export function teachView(context) {
   acceptFiles(source, receive, signal);
   offerFiles();
   show();
-  const named = field("Label", label, "A new label makes a class, and an existing one adds to it.");
-  const fields = [named, suggestions, source, tray, h(".row", {}, submit, asNone, clear)];
+  const fields = [field("Label", label), suggestions, source, tray, h(".row", {}, submit, asNone, clear)];
   return [
     heading("Teach", "Name a class and show about five photos of it, from different sides and in different places."),
     h(
