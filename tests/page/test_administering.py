@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -103,12 +105,17 @@ def test_over_plain_http_a_key_to_a_collection_yet_to_be_made_teaches_by_the_cam
     assert holdings(admin) == {"red": 1}
 
 
-def test_an_upgrade_shows_its_before_and_after_then_switches_and_goes_back(visitor, client, tiny, other_tiny):
+def test_an_upgrade_shows_its_before_and_after_then_switches_and_goes_back(visitor, client, tiny, other_tiny, tmp_path):
+    visitor.expected_statuses = {409}
     for kind in (1, 2, 3):
         client.teach(f"kind {kind}", photos(kind))
-    client.add_extractor(other_tiny.folder)
     visitor.open("settings")
     visitor.follow("Upgrade")
+    visitor.press("Add an extractor")
+    visitor.dialog.get_by_label("Bundle").set_input_files(
+        shutil.make_archive(tmp_path / "new", "zip", other_tiny.folder)
+    )
+    visitor.agree("Add")
     visitor.page.get_by_role("combobox", name="Extractor").select_option(label="tiny-1")
     visitor.press("Prepare and compare")
     visitor.sees("tiny-1 is ready")
@@ -122,10 +129,25 @@ def test_an_upgrade_shows_its_before_and_after_then_switches_and_goes_back(visit
     assert client.get_collection().extractor == other_tiny.identity
     visitor.press("Go back to tiny-0")
     visitor.sees("answers with tiny-0")
+    visitor.press("Remove tiny-1")
+    visitor.agree("Remove")
+    expect(visitor.dialog).to_contain_text("keep it for an upgrade or a rollback")
+    visitor.agree("Cancel")
     visitor.press("Give up the way back")
     visitor.agree("Delete it")
     expect(visitor.button("Give up the way back")).to_have_count(0)
     assert client.upgrade_status().state == "none"
+
+
+def test_an_upgrade_is_followed_while_it_embeds_and_says_why_it_stopped(visitor, client):
+    client.teach("red", photos(RED))
+    status = client.upgrade_status().model_dump() | {"state": "embedding", "standby": "0" * 16, "remaining": 3}
+    visitor.page.route("**/v1/upgrade?*", lambda route: route.fulfill(json=status))
+    visitor.open("extractor")
+    visitor.sees("2 of 5 photos")
+    status.update(state="failed", error="The stored photo of 1.png is missing or damaged.")
+    expect(visitor.page.get_by_role("alert")).to_have_text(status["error"])
+    expect(visitor.button("Start again")).to_be_visible()
 
 
 def test_no_message_of_the_api_is_shown_with_its_routes_fields_or_patterns(visitor, http, client, collection):

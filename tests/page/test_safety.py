@@ -9,7 +9,7 @@ from tests.tiny import photo, photos
 
 LABELS = ["<b>x</b>", "..", "可乐", "__proto__", '"><img src=x onerror=alert(1)>', "W" * 200]
 CUT_OFF = """[...document.querySelectorAll("main :is(button, a, h1), main :is(button, a) > :is(span, strong)")]
-    .filter((each) => each.checkVisibility() && !each.matches(".thumbnail"))
+    .filter((each) => each.clientWidth && !each.matches(".thumbnail"))
     .filter((each) => each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 3)
     .map((each) => each.textContent)"""
 

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from playwright.sync_api import ElementHandle, Locator, Page, Route, expect
+from playwright.sync_api import ConsoleMessage, ElementHandle, Locator, Page, Route, expect
 
 from tests.servers import eventually
 from tests.tiny import photo, photos
@@ -41,10 +41,16 @@ class Visitor:
         self.page, self.url, self.collection = page, url, collection
         self.expected_statuses: set[int] = set()
         self._errors: list[str] = []
-        page.on("console", lambda message: message.type == "error" and self._errors.append(message.text))
+        page.on("console", self._hear)
         page.on("pageerror", lambda error: self._errors.append(error.stack))
         self.dialog, self.notices = page.get_by_role("dialog").last, page.locator("#notices")
         self.main, self.verdict = page.get_by_role("main"), page.locator(".verdict")
+
+    def _hear(self, message: ConsoleMessage) -> None:
+        # An example may be deleted while its thumbnail is on its way.
+        late_thumbnail = "status of 404" in message.text and "/photo?" in message.location["url"]
+        if message.type == "error" and not late_thumbnail:
+            self._errors.append(message.text)
 
     def complaints(self) -> list[str]:
         expected = [f"status of {status}" for status in self.expected_statuses]
