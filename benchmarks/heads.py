@@ -1,107 +1,38 @@
-"""Compare the head with the usual ones, on the same embeddings.
+"""Judge the head on each set with parameters that were tuned on the others, beside the usual heads.
 
-    python benchmarks/heads.py data/grocery data/cifar-100 ... --out benchmarks/results/heads.json
+    ./run benchmark heads data/grocery data/cifar-100 ... --out benchmarks/results/heads.json
 
 Each folder holds train/<class>/ and test/<class>/. Test photos of the other folders serve as unrelated photos.
+With no folder, it times the head.
 """
 
 import argparse
-import hashlib
 import json
-import platform
-import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 from sklearn.linear_model import LogisticRegression
 
-from newkind.folders import Scan
+from benchmarks.episodes import PROTOCOLS, UNRELATED, UNTAUGHT, Domain, Episode, Photos
+from benchmarks.head_tuning import CONFIDENCE, GATE, SPACE, Tuner
 from newkind.model.analysis import evaluation
 from newkind.model.arrays import Flags, Floats, Indices, unit
-from newkind.model.bundle import Bundle
 from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.head.evidence import SAMPLE, Evidence
 from newkind.model.head.head import Head
-from newkind.model.imaging import decoding
-from newkind.paths import cache_dir
+from newkind.model.head.parameters import Parameters
 
-Protocol = Literal["five-shot", "incremental", "open-set"]
 Figures = dict[str, float]
 
-SHOTS = 5
-TAUGHT_SHARE = 0.7
-UNRELATED_A_SET = 100
-ANSWER_RATE, STRICTER_RATES = 0.95, (0.9, 0.8)
+RATES = (0.9, 0.8)
 TEEN_KEPT, TEEN_SHARPNESS = 0.8, 16
 LOGISTIC_C = 100
 CLASS_COUNTS = (10, 100, 1_000, 10_000, 100_000)
-
-
-@dataclass(frozen=True)
-class Photos:
-    embeddings: Floats
-    labels: list[str]
-    digests: list[str]
-
-    @classmethod
-    def load(cls, folder: Path, extractor: Extractor) -> "Photos":
-        """Embeds a folder of classes once for each extractor."""
-        files = [(label, path) for label, paths in Scan().classes(folder).items() for path in paths]
-        digests = [decoding.digest(path.read_bytes()) for _, path in files]
-        key = hashlib.sha256(" ".join([extractor.bundle.identity, extractor.variant, *digests]).encode()).hexdigest()
-        cache = cache_dir() / "benchmarks" / f"{key[:24]}.npy"
-        if not cache.exists():
-            frame = extractor.bundle.manifest.preprocessing.pixels
-            rows = [
-                extractor.embed(frame(decoding.load(path.read_bytes(), str(path)))[None])
-                for _, path in track(files, f"Embedding {folder}", console=Console(stderr=True))
-            ]
-            cache.parent.mkdir(parents=True, exist_ok=True)
-            np.save(cache, np.concatenate(rows))
-        return cls(np.load(cache), [label for label, _ in files], digests)
-
-
-@dataclass(frozen=True)
-class Episode:
-    """What is taught, in hash order, and what is asked."""
-
-    examples: Floats
-    classes: Indices
-    base: Flags
-    evidence: Evidence
-    queries: Floats
-    truth: Indices
-    lookalikes: Floats
-
-    @classmethod
-    def draw(cls, train: Photos, test: Photos, extractor: Extractor, protocol: Protocol, seed: int) -> "Episode":
-        draws = random.Random(seed)
-        labels = sorted(set(train.labels))
-        draws.shuffle(labels)
-        if protocol == "open-set":
-            del labels[int(len(labels) * TAUGHT_SHARE) :]
-        base = np.arange(len(labels)) < ((len(labels) + 1) // 2 if protocol == "incremental" else 0)
-        rows: list[int] = []
-        for label, whole in zip(labels, base, strict=True):
-            own = [row for row, other in enumerate(train.labels) if other == label]
-            rows += own if whole else draws.sample(own, SHOTS)
-        rows.sort(key=train.digests.__getitem__)
-
-        index = {label: number for number, label in enumerate(labels)}
-        examples, classes = train.embeddings[rows], np.array([index[train.labels[row]] for row in rows])
-        trained = np.array([train.digests[row] in extractor.bundle.trained_on for row in rows])
-        evidence = Evidence.of(examples, classes, extractor.references, trained)
-        truth = np.array([index.get(label, -1) for label in test.labels])
-        known = truth >= 0
-        return cls(examples, classes, base, evidence, test.embeddings[known], truth[known], test.embeddings[~known])
 
 
 def plain_prototypes(episode: Episode) -> Indices:
@@ -127,23 +58,12 @@ def logistic_regression(episode: Episode) -> Indices:
     return np.asarray(model.fit(episode.examples, episode.classes).predict(episode.queries))
 
 
-def newkind(episode: Episode) -> Indices:
-    return np.argmax(evaluation.scores(episode.evidence, episode.queries), 1)
-
-
-HEADS: dict[str, Callable[[Episode], Indices]] = {
+OTHER_HEADS: dict[str, Callable[[Episode], Indices]] = {
     "plain prototypes": plain_prototypes,
     "nearest example": nearest_example,
     "TEEN": teen,
     "logistic regression": logistic_regression,
-    "newkind": newkind,
 }
-
-
-def accuracy(episode: Episode, predicted: Indices) -> Figures:
-    hits = predicted == episode.truth
-    novel = {"novel": 100 * hits[~episode.base[episode.truth]].mean()} if episode.base.any() else {}
-    return {"top1": 100 * hits.mean(), **novel}
 
 
 def calibration_error(confidences: Floats, hits: Flags) -> float:
@@ -152,33 +72,31 @@ def calibration_error(confidences: Floats, hits: Flags) -> float:
     return float(np.abs(gaps).sum() / len(hits))
 
 
-def honesty(episode: Episode, unrelated: Sequence[Floats], rate: float) -> Figures:
-    head = Head.fit(episode.evidence)
-    answers = [head.answer(query, top_k=1, answer_rate=rate) for query in episode.queries]
-    hits = np.array([answer.classes[0] for answer in answers]) == episode.truth
-    figures = {
-        "answered": 100 * float(np.mean([answer.known for answer in answers])),
-        "calibration error": 100 * calibration_error(np.array([answer.confidences[0] for answer in answers]), hits),
+def judge(episodes: Sequence[Episode], parameters: Parameters, *, compare: bool) -> Figures:
+    """In percent, over the photos of all the episodes."""
+    answers = []
+    for episode in episodes:
+        head = Head.fit(episode.evidence, parameters=parameters)
+        answers += [head.answer(query, top_k=1) for query in episode.queries]
+    truth = np.concatenate([episode.truth for episode in episodes])
+    hits = np.array([answer.classes[0] for answer in answers]) == truth
+    confidences = np.array([answer.confidences[0] for answer in answers])
+    least_rates = np.array([answer.min_answer_rate for answer in answers])
+    known, untaught, labelled = truth >= 0, truth == UNTAUGHT, np.array([answer.known for answer in answers])
+    shares = {
+        "top1": hits[known],
+        "answered": labelled[known],
+        "lookalikes refused": ~labelled[untaught],
+        "sure and wrong": (labelled & (confidences >= 0.9))[untaught],
+        "unrelated refused": ~labelled[truth == UNRELATED],
+        "calibration error": [calibration_error(confidences[known], hits[known])],
     }
-    for name, photos in (("unrelated refused", unrelated), ("lookalikes refused", episode.lookalikes)):
-        if len(photos):
-            known = [head.answer(photo, top_k=1, answer_rate=rate).known for photo in photos]
-            figures[name] = 100 * (1 - float(np.mean(known)))
-    return figures
-
-
-def compare(episodes: Sequence[Episode], unrelated: Sequence[Floats]) -> dict[str, Figures]:
-    """Each head's figures in percent, averaged over the episodes."""
-
-    def averaged(runs: list[Figures]) -> Figures:
-        return {name: round(float(np.mean([run[name] for run in runs])), 1) for name in runs[0]}
-
-    figures = {name: averaged([accuracy(each, head(each)) for each in episodes]) for name, head in HEADS.items()}
-    figures["newkind"] |= averaged([honesty(episode, unrelated, ANSWER_RATE) for episode in episodes])
-    if len(episodes[0].lookalikes):
-        for rate in STRICTER_RATES:
-            figures[f"newkind, answer rate {rate}"] = averaged([honesty(each, unrelated, rate) for each in episodes])
-    return figures
+    for rate in RATES if untaught.any() else ():
+        shares[f"answered at {rate}"] = least_rates[known] <= rate
+        shares[f"lookalikes refused at {rate}"] = least_rates[untaught] > rate
+    for name, other in OTHER_HEADS.items() if compare else ():
+        shares[f"top1, {name}"] = (np.concatenate([other(episode) for episode in episodes]) == truth)[known]
+    return {name: round(100 * float(np.mean(values)), 1) for name, values in shares.items() if len(values)}
 
 
 def speed(classes: int, references: Floats) -> Figures:
@@ -213,37 +131,65 @@ def show(title: str, rows: dict[str, Figures]) -> None:
     Console().print(table)
 
 
+def domains_of(folders: Sequence[Path], related: Sequence[Sequence[str]], extractor: Extractor) -> list[Domain]:
+    sets = {path.name: [Photos.load(path / split, extractor) for split in ("train", "test")] for path in folders}
+    domains = []
+    for name, (train, test) in sets.items():
+        near = {name}.union(*(names for names in related if name in names))
+        domains.append(Domain(name, extractor, train, test, [sets[other][1] for other in sets if other not in near]))
+    return domains
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--model", type=Path, help="a bundle, in place of the default extractor")
+    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("--models", nargs="+", default=[stock.DEFAULT, "dinov2-small"], help="names or bundles")
+    parser.add_argument("--related", nargs="+", action="append", default=[], help="folders that show alike things")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--threads", type=int, help="for the extractor")
     parser.add_argument("--out", type=Path, help="a JSON file to write")
     options = parser.parse_args()
+    if len(options.folders) == 1:
+        parser.error("give at least two folders, since each is judged by a head that was tuned on the others")
 
-    extractor = Extractor(Bundle.open(options.model) if options.model else stock.prepare(), threads=options.threads)
-    sets = {
-        folder.resolve().name: (Photos.load(folder / "train", extractor), Photos.load(folder / "test", extractor))
-        for folder in options.folders
+    extractors = [Extractor(stock.find(model)) for model in options.models]
+    if not options.folders:
+        show("By number of classes", {str(count): speed(count, extractors[0].references) for count in CLASS_COUNTS})
+        return
+    domains = [domain for each in extractors for domain in domains_of(options.folders, options.related, each)]
+    tuner = Tuner(domains)
+    tuned = {name: tuner.without(name) for name in [None, *(folder.name for folder in options.folders)]}
+    chosen = {
+        f"without {name}" if name else "all": {key: getattr(best, key) for key in (*SPACE, *GATE, *CONFIDENCE)}
+        for name, best in tuned.items()
     }
-    results: dict[str, dict[str, object]] = {}
-    protocols: tuple[Protocol, ...] = ("five-shot", "incremental", "open-set")
-    for name, (train, test) in sets.items():
-        others = [photos.embeddings for other, (_, photos) in sets.items() if other != name]
-        unrelated = [row for rows in others for row in np.random.default_rng(0).permutation(rows)[:UNRELATED_A_SET]]
-        results[name] = {"classes": len(set(train.labels)), "train": len(train.labels), "test": len(test.labels)}
-        for protocol in protocols:
-            episodes = [Episode.draw(train, test, extractor, protocol, seed) for seed in options.seeds]
-            results[name][protocol] = figures = compare(episodes, unrelated)
-            show(f"{name}, {protocol}", figures)
-    timings = {str(classes): speed(classes, extractor.references) for classes in CLASS_COUNTS}
-    show("By number of classes", timings)
+    show("Parameters", chosen)
+
+    results: dict[str, dict[str, dict[str, Figures]]] = {}
+    for extractor in extractors:
+        name = f"{extractor.bundle.manifest.name}, {extractor.variant}"
+        for protocol, meaning in PROTOCOLS.items():
+            results.setdefault(name, {})[protocol] = figures = {
+                domain.name: judge(
+                    [Episode.draw(domain, protocol, seed) for seed in options.seeds],
+                    tuned[domain.name],
+                    compare=protocol in ("five-shot", "incremental"),
+                )
+                for domain in domains
+                if domain.extractor is extractor
+            }
+            show(f"{name}: {meaning}", figures)
     if options.out:
-        setting = {"extractor": extractor.bundle.manifest.name, "variant": extractor.variant, "seeds": options.seeds}
-        report = {**setting, "machine": platform.machine(), "sets": results, "speed": timings}
+        sizes = {
+            each.name: {
+                "classes": len(set(each.train.labels)),
+                "train": len(each.train.labels),
+                "test": len(each.test.labels),
+            }
+            for each in domains
+        }
+        report = {"seeds": options.seeds, "sets": sizes, "parameters": chosen, "results": results}
         options.out.parent.mkdir(parents=True, exist_ok=True)
-        options.out.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+        options.out.write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

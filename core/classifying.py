@@ -21,6 +21,7 @@ from newkind.core.collection_cache import View
 from newkind.core.explaining import explanation
 from newkind.errors import UNEXPECTED, InvalidInput, NewkindError, TooLarge, Unavailable
 from newkind.labels import label_key
+from newkind.model import references
 from newkind.model.arrays import Floats, Indices
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
@@ -163,6 +164,7 @@ class _Job:
             allowed=self._allowed,
             answer_rate=query.answer_rate or self._state.settings.answer_rate,
             nearby=view.nearby(shot.embedding),
+            grey=all(map(references.is_grey, shot.region.pixels.values())),
         )
         candidates = [
             Candidate(

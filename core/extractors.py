@@ -36,12 +36,12 @@ class Profile(BaseModel, frozen=True):
     """What the head needs to know of an extractor. With it, a collection can be judged where none is loaded."""
 
     space: Space
-    blank_frames: bytes
+    reference_rows: bytes
     trained_on: list[str]
 
     @property
     def references(self) -> Floats:
-        return np.frombuffer(self.blank_frames, np.float32).reshape(-1, self.space.dimension)
+        return np.frombuffer(self.reference_rows, np.float32).reshape(-1, self.space.dimension)
 
     def saw(self, example_ids: list[str]) -> Flags:
         """Whether its training saw each example's photo."""
@@ -78,8 +78,8 @@ class Extractors:
     def profile(self, identity: str | None) -> Profile:
         """Of that extractor or the default. It raises unless the extractor loads."""
         extractor = self.load(identity or self._default())
-        bundle, blank_frames = extractor.bundle, extractor.references.tobytes()
-        return Profile(space=space_of(bundle), blank_frames=blank_frames, trained_on=list(bundle.trained_on))
+        bundle, reference_rows = extractor.bundle, extractor.references.tobytes()
+        return Profile(space=space_of(bundle), reference_rows=reference_rows, trained_on=list(bundle.trained_on))
 
     def choose(self, wanted: str | None) -> Space:
         """The extractor with that id or name, or else the default, once it has been shown to load."""

@@ -6,28 +6,35 @@ Neither loads an extractor, so a server runs them apart from the workers that cl
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from newkind import schemas
+from newkind.core.advice import advice
 from newkind.core.base import CollectionBase
 from newkind.core.collection_cache import nothing_taught
 from newkind.core.example_index import embeddings_of
 from newkind.core.extractors import Profile, require_same
 from newkind.core.upgrading import status_of
-from newkind.errors import Conflict, ExtractorMissing
+from newkind.errors import BadImage, Conflict, ExtractorMissing
 from newkind.labels import NONE_OF_THESE
-from newkind.model.analysis import quality
-from newkind.model.analysis.evaluation import cross_validate
+from newkind.model.analysis import quality, scenes
+from newkind.model.analysis.evaluation import Folds, cross_validate
 from newkind.model.arrays import Floats, Indices
+from newkind.model.head.evidence import members
+from newkind.model.imaging import decoding
 from newkind.schemas import ClassName, Example
-from newkind.store.interface import Transaction
-from newkind.store.records import ClassRecord, Member, Space, digest_of
+from newkind.store.interface import Transaction, pages
+from newkind.store.records import ClassRecord, ExampleRecord, Member, Space, digest_of
 
 _JUDGED = 20_000
 """The most examples that cross-validation looks at."""
 _FINDINGS = 200
+_VIEWED, _VIEWED_A_CLASS = 2000, 200
+"""The most stored photos that are compared pixel by pixel. Small classes go first: bursts mislead most there."""
+_VIEWED_SIDE = 32
 
 
 @dataclass(frozen=True)
@@ -45,13 +52,15 @@ class Reporting(CollectionBase):
         space, records, listed, refused = self.stored.read(_listing)
         labels = {class_id: record.label for class_id, record in records.items()} | {NONE_OF_THESE: "none of these"}
         profile, taught = self._profile(space), self._labelled(listed, [space])
-        found = quality.assess(taught.embeddings[0], taught.classes, profile.references, profile.saw(taught.ids))
+        seen, same_scene = profile.saw(taught.ids), self._scenes(taught)
+        found = quality.assess(Folds.of(taught.embeddings[0], taught.classes, profile.references, seen, same_scene))
         names = [ClassName(id=class_id, label=labels[class_id]) for class_id in taught.class_ids]
 
         same_photos = groupby(sorted([member.example_id for member in listed] + refused), digest_of)
         shared = [ids for _, same in same_photos if len(ids := list(same)) > 1][:_FINDINGS]
-        suspects = found.suspects[:_FINDINGS]
-        wanted = [taught.ids[suspect.example] for suspect in suspects] + [id_ for ids in shared for id_ in ids]
+        in_shared = {id_ for ids in shared for id_ in ids}
+        suspects = [suspect for suspect in found.suspects if taught.ids[suspect.example] not in in_shared][:_FINDINGS]
+        wanted = [taught.ids[suspect.example] for suspect in suspects] + list(in_shared)
         stored = filter(None, self.stored.read(lambda tx: tx.examples(wanted)))
         details = {example.id: Example(**vars(example)) for example in stored if example.class_id in labels}
         needs = {"more": "more photos", "variety": "more varied photos", None: None}
@@ -65,6 +74,7 @@ class Reporting(CollectionBase):
         return schemas.Report(
             accuracy=found.accuracy,
             judged=found.judged,
+            advice=advice(found, [name.label for name in names]),
             classes=sorted(rows, key=lambda row: (row.accuracy or 0, row.label)),
             confused=[
                 schemas.Confusion(first=names[pair.actual], second=names[pair.predicted], photos=pair.count)
@@ -101,8 +111,9 @@ class Reporting(CollectionBase):
             profiles[old] = self._profile(old)
         taught = self._labelled(listed, list(profiles))
         seen = np.any([profile.saw(taught.ids) for profile in profiles.values()], axis=0)
+        same_scene = self._scenes(taught)
         predictions = [
-            cross_validate(embeddings, taught.classes, profile.references, seen)
+            cross_validate(Folds.of(embeddings, taught.classes, profile.references, seen, same_scene))
             for embeddings, profile in zip(taught.embeddings, profiles.values(), strict=True)
         ]
         judged = np.all(np.array(predictions) >= 0, axis=0)
@@ -118,6 +129,22 @@ class Reporting(CollectionBase):
         require_same(space, profile.space)
         return profile
 
+    def _scenes(self, taught: _Labelled) -> Indices:
+        """For each example, the first of its class whose stored photo shows the same scene; else itself."""
+        small = [row for rows in sorted(members(taught.classes), key=len) for row in rows[:_VIEWED_A_CLASS]]
+        thumbnails = {}
+        for page in pages(sorted(small[:_VIEWED])):
+            ids = [taught.ids[row] for row in page]
+            records = self.stored.read(partial(_records, ids=ids))
+            for row, record, photo in zip(page, records, self.stored.photos(ids), strict=True):
+                if record and photo:
+                    with suppress(BadImage):  # An import takes photos unread, and the report can do without one.
+                        image = decoding.load(photo, record.name, record.box, _VIEWED_SIDE)
+                        thumbnails[row] = scenes.thumbnail(image, record.box)
+        first, viewed = np.arange(len(taught.ids)), np.array(list(thumbnails), np.intp)
+        first[viewed] = viewed[scenes.first_frames(np.array(list(thumbnails.values())), taught.classes[viewed])]
+        return first
+
     def _labelled(self, listed: Sequence[Member], spaces: Sequence[Space]) -> _Labelled:
         """Leaves out what was deleted since the listing."""
         owners = {id_: class_id for class_id, id_ in listed[:_JUDGED]}
@@ -129,6 +156,10 @@ class Reporting(CollectionBase):
         places = {class_id: n for n, class_id in enumerate(dict.fromkeys(owners[id_] for id_ in ids))}
         classes = np.array([places[owners[id_]] for id_ in ids], np.intp)
         return _Labelled(ids, list(places), classes, [np.stack([rows[id_] for id_ in ids]) for rows in found])
+
+
+def _records(tx: Transaction, ids: list[str]) -> list[ExampleRecord | None]:
+    return tx.examples(ids)
 
 
 def _listing(tx: Transaction) -> tuple[Space, dict[str, ClassRecord], list[Member], list[str]]:

@@ -14,7 +14,7 @@ _COLD, _HOT = 0.2, 0.97
 def heat_map(patches: Floats, head: Head, index: int) -> Floats:
     """(h, w) in 0..1, for (h, w, p) patches and the class `index`. It ranks the regions of this one photo."""
     tokens = patches.reshape(-1, patches.shape[-1])
-    direction = head.whitening.duals(head.evidence.means[index])[: tokens.shape[1]]
+    direction = head.prototypes.whitening.duals(head.evidence.means[index])[: tokens.shape[1]]
     match = unit(tokens) @ unit(direction)
 
     # One patch is noisy, so each takes the verdict of the patches that look like it.

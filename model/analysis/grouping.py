@@ -27,7 +27,8 @@ def group(embeddings: Floats, head: Head | None = None) -> Indices:
     """
     distances = 1 - embeddings @ embeddings.T
     if head and len(embeddings):
-        whitened = head.whitening.distances(embeddings, embeddings, head.whitening.squares(embeddings))
+        whitening = head.prototypes.whitening
+        whitened = whitening.distances(embeddings, embeddings, whitening.squares(embeddings))
         distances += _WHITENED_SHARE * (whitened * (distances.mean() / whitened.mean()) - distances)
     joins = _link(distances)
 

@@ -7,10 +7,14 @@ from typing import Literal
 import numpy as np
 
 from newkind.model.analysis.evaluation import Folds
-from newkind.model.arrays import Flags, Floats, Indices, unit
+from newkind.model.arrays import Floats, Indices, unit
+from newkind.model.head import twins
 from newkind.model.head.calibration import probabilities
-from newkind.model.head.evidence import Evidence
-from newkind.model.head.head import Head
+from newkind.model.head.evidence import Evidence, members
+from newkind.model.head.parameters import DEFAULTS
+from newkind.model.head.prototypes import Prototypes
+from newkind.model.head.recall import recalled
+from newkind.model.head.whitening import Scatter
 
 Need = Literal["more", "variety"]
 
@@ -23,6 +27,8 @@ _SAME_WITHIN = 0.09
 """Two classes are one if their examples lie only this much further, on a log scale, from the other prototype."""
 _SAME_WITHIN_USUAL = 0.2
 """Or only this share of what is usual between neighbours in the collection."""
+_SAME_SWAPPED = 0.25
+"""Or if more than this share of their examples lie nearer to the other."""
 _MISPLACED = 0.35
 """A suspect lies this much nearer to another class, on a log scale; more where classes overlap anyway."""
 _ALIEN = 2.7
@@ -31,10 +37,10 @@ _CHUNK = 512
 
 
 @dataclass(frozen=True)
-class ClassQuality:
+class ClassVerdict:
     examples: int
     distinct: int
-    """The examples, counting near-identical shots once."""
+    """The examples, counting a burst once."""
     judged: int
     """The examples that `accuracy` rests on."""
     accuracy: float | None
@@ -42,7 +48,7 @@ class ClassQuality:
 
 
 @dataclass(frozen=True)
-class Confusion:
+class Mixup:
     """`count` examples of class `actual`, a `share` of those judged, were taken for class `predicted`."""
 
     actual: int
@@ -61,7 +67,7 @@ class Duplicate:
 
 
 @dataclass(frozen=True)
-class Suspect:
+class Misfit:
     """An example that does not look like its class.
 
     `suggested` is None where it looks like no other either. `confidence` is the probability of all other classes.
@@ -78,10 +84,10 @@ class Quality:
 
     accuracy: float | None
     judged: int
-    classes: tuple[ClassQuality, ...]
-    confusions: tuple[Confusion, ...]
+    classes: tuple[ClassVerdict, ...]
+    confusions: tuple[Mixup, ...]
     duplicates: tuple[Duplicate, ...]
-    suspects: tuple[Suspect, ...]
+    suspects: tuple[Misfit, ...]
 
 
 @dataclass(frozen=True)
@@ -105,8 +111,8 @@ class _Trials:
         own, neighbour, rival_distance, doubt = np.full((4, len(folds.classes)), np.nan, np.float32)
         for head, rows in folds.trials():
             at, classes = np.arange(len(rows)), folds.classes[rows]
-            distances = head.prototype_distances(folds.embeddings[rows])
-            predicted[rows] = head.recall(folds.embeddings[rows], distances).argmin(1)
+            distances = head.prototypes.distances(folds.embeddings[rows])
+            predicted[rows] = recalled(head.prototypes, folds.embeddings[rows], distances).argmin(1)
             doubt[rows] = 1 - probabilities(distances, head.sharpness)[at, classes]
             own[rows], neighbour[rows] = np.log(distances[at, [classes, neighbours[classes]]])
             distances[at, classes] = np.inf
@@ -114,11 +120,11 @@ class _Trials:
         return cls(predicted, own, neighbour, rival, rival_distance, doubt)
 
 
-def assess(embeddings: Floats, classes: Indices, references: Floats, trained: Flags | None = None) -> Quality:
-    """For (n, d) examples, at least one. Every index up to the largest in `classes` must occur."""
-    head = Head.fit(Evidence.of(embeddings, classes, references, trained))
-    folds = Folds.of(embeddings, classes, references, trained)
-    neighbours = _neighbours(head)
+def assess(folds: Folds) -> Quality:
+    classes = folds.classes
+    evidence = Evidence.of(folds.embeddings, classes, folds.references, folds.trained)
+    prototypes = Prototypes.fit(evidence, Scatter.of(evidence), DEFAULTS)
+    neighbours = _neighbours(prototypes)
     trials = _Trials.run(folds, neighbours)
 
     judged, right = trials.predicted >= 0, trials.predicted == classes
@@ -127,11 +133,13 @@ def assess(embeddings: Floats, classes: Indices, references: Floats, trained: Fl
         np.bincount(classes, flags).astype(int).tolist() for flags in (None, leaders, judged, right)
     )
     mistakes = Counter(zip(classes[judged & ~right].tolist(), trials.predicted[judged & ~right].tolist(), strict=True))
-    confusions = [Confusion(*pair, count, count / asked[pair[0]]) for pair, count in mistakes.items()]
-    duplicates = _duplicates(head, neighbours, classes, trials)
+    confusions = [Mixup(*pair, count, count / asked[pair[0]]) for pair, count in mistakes.items()]
+    duplicates = _duplicates(evidence, neighbours, classes, trials)
+    # A figure from a corner of the collection would pass for that of the whole.
+    is_telling = 2 * np.count_nonzero(asked) > len(asked) or 2 * sum(asked) > len(classes)
     return Quality(
-        accuracy=sum(hits) / sum(asked) if judged.any() else None,
-        judged=sum(asked),
+        accuracy=sum(hits) / sum(asked) if is_telling else None,
+        judged=sum(asked) if is_telling else 0,
         classes=tuple(map(_class_quality, totals, distinct, asked, hits)),
         confusions=tuple(sorted(confusions, key=lambda pair: (-pair.count, -pair.share))),
         duplicates=duplicates,
@@ -139,48 +147,50 @@ def assess(embeddings: Floats, classes: Indices, references: Floats, trained: Fl
     )
 
 
-def _class_quality(examples: int, distinct: int, judged: int, hits: int) -> ClassQuality:
+def _class_quality(examples: int, distinct: int, judged: int, hits: int) -> ClassVerdict:
     needs: Need | None = None
     if distinct < min(_VARIED, examples):
         needs = "variety"
     elif examples < _ENOUGH or (examples < _PLENTY and hits < _WEAK * judged):
         needs = "more"
-    return ClassQuality(examples, distinct, judged, hits / judged if judged else None, needs)
+    return ClassVerdict(examples, distinct, judged, hits / judged if judged else None, needs)
 
 
-def _neighbours(head: Head) -> Indices:
+def _neighbours(prototypes: Prototypes) -> Indices:
     """(c,): each class's nearest other class; itself if there is none."""
-    means, nearest = head.evidence.means, []
+    means, nearest = prototypes.evidence.means, []
     for start in range(0, len(means), _CHUNK):
-        distances = head.whitening.distances(means[start : start + _CHUNK], means, head.squares)
+        distances = prototypes.whitening.distances(means[start : start + _CHUNK], means, prototypes.squares)
         np.fill_diagonal(distances[:, start:], np.inf)
         nearest.append(distances.argmin(1))
     return np.concatenate(nearest)
 
 
-def _duplicates(head: Head, neighbours: Indices, classes: Indices, trials: _Trials) -> tuple[Duplicate, ...]:
-    judged = trials.predicted >= 0
-    counts = np.bincount(classes, judged)
-    gaps = np.bincount(classes, np.where(judged, trials.neighbour - trials.own, 0)) / np.maximum(counts, 1)
-    within = max(_SAME_WITHIN, _SAME_WITHIN_USUAL * float(np.median(gaps)))
-    prototypes, found = unit(head.evidence.means), []
+def _duplicates(evidence: Evidence, neighbours: Indices, classes: Indices, trials: _Trials) -> tuple[Duplicate, ...]:
+    """Neighbours whose examples lie about as near to either. It goes by medians, which one wrong photo cannot move."""
+    judged = np.flatnonzero(trials.predicted >= 0)
+    leads = trials.neighbour[judged] - trials.own[judged]
+    by_class = {int(classes[judged[rows[0]]]): leads[rows] for rows in members(classes[judged])}
+    gaps = {index: float(np.median(own)) for index, own in by_class.items()}
+    within = max(_SAME_WITHIN, _SAME_WITHIN_USUAL * float(np.median([0, *gaps.values()])))
+    means, radius, found = unit(evidence.means), twins.radius(evidence, DEFAULTS), []
     for first, second in {(min(pair), max(pair)) for pair in enumerate(neighbours.tolist()) if pair[0] != pair[1]}:
-        similarity = min(1, float(prototypes[first] @ prototypes[second]))
-        if counts[first] and counts[second]:
-            mutual = neighbours[first] == second and neighbours[second] == first
-            gap = (gaps[first] + gaps[second]) / 2 if mutual else np.inf
-        else:
-            gap = 0 if 1 - similarity < head.radius / 2 else np.inf
-        if gap < within or 1 - similarity < head.radius / 100:
-            found.append((gap, first, Duplicate(first, second, similarity)))
+        pair = Duplicate(first, second, min(1, float(means[first] @ means[second])))
+        if first not in gaps or second not in gaps:
+            if 1 - pair.similarity < radius:
+                found.append((0.0, first, pair))
+        elif neighbours[first] == second and neighbours[second] == first:
+            gap, swapped = (gaps[first] + gaps[second]) / 2, np.append(by_class[first], by_class[second]) < 0
+            if gap < within or swapped.mean() > _SAME_SWAPPED:
+                found.append((gap, first, pair))
     return tuple(duplicate for *_, duplicate in sorted(found, key=lambda entry: entry[:2]))
 
 
-def _suspects(folds: Folds, trials: _Trials, duplicates: tuple[Duplicate, ...]) -> tuple[Suspect, ...]:
+def _suspects(folds: Folds, trials: _Trials, duplicates: tuple[Duplicate, ...]) -> tuple[Misfit, ...]:
     """Examples that lie much nearer to another class than to their own, or much further from it than is usual."""
     middle, high = np.nanquantile(trials.own, [0.5, 0.84]).tolist()
     spread = max(high - middle, 0.2)
-    misplacement = trials.own - trials.rival_distance if folds.classes.any() else 0 * trials.own
+    misplacement = trials.own - trials.rival_distance
     overlap = float(np.nanquantile(misplacement, 0.75))
     # A photo that is remote, yet far nearer to its own class than to any other, is merely unusual.
     alienness = np.where(misplacement > -_MISPLACED, (trials.own - middle) / (_ALIEN * spread), 0)
@@ -191,7 +201,7 @@ def _suspects(folds: Folds, trials: _Trials, duplicates: tuple[Duplicate, ...]) 
     same = {frozenset((pair.first, pair.second)) for pair in duplicates}
     rows = np.flatnonzero(minority & (strength > 1))
     return tuple(
-        Suspect(row, int(trials.rival[row]) if fits_rival[row] else None, float(trials.doubt[row]))
+        Misfit(row, int(trials.rival[row]) if fits_rival[row] else None, float(trials.doubt[row]))
         for row in rows[np.argsort(-strength[rows], kind="stable")].tolist()
         if frozenset((folds.classes[row], trials.rival[row])) not in same
     )

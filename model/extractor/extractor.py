@@ -11,9 +11,10 @@ import numpy as np
 import onnxruntime
 
 from newkind.errors import BadBundle, CannotStart
+from newkind.model import references
 from newkind.model.arrays import Floats, Pixels
 from newkind.model.bundle import Bundle, Manifest
-from newkind.model.extractor import blank_frames, cores, probes, variants
+from newkind.model.extractor import cores, probes, variants
 from newkind.model.extractor.devices import Device, embed, embed_with_patches, release_memory
 from newkind.model.extractor.disk_cache import cached
 
@@ -66,8 +67,8 @@ class Extractor:
 
     @cached_property
     def references(self) -> Floats:
-        """The embeddings of `blank_frames.pictures`, (r, dimension)."""
-        pictures = blank_frames.pictures(self.bundle.manifest.preprocessing.size)
+        """The embeddings of `references.pictures`, (r, dimension)."""
+        pictures = references.pictures(self.bundle.manifest.preprocessing.size)
         key = variants.key(self.bundle, self._device), self.variant, hashlib.sha256(pictures.tobytes()).hexdigest()
         stored = cached("references", key, lambda: self.embed(pictures).tobytes())
         return np.frombuffer(stored, np.float32).reshape(len(pictures), -1)

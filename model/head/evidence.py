@@ -1,15 +1,17 @@
 """What the head is told about a collection."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from newkind.model.arrays import Flags, Floats, Indices
+from newkind.model.arrays import Flags, Floats, Indices, dots
+from newkind.model.references import blanks
 
 SAMPLE = 2048
 """The most examples that the head looks at one by one."""
 NEGATIVES = 512
-"""The most "none of these" photos that the head looks at."""
+"""The most "none of these" photos that the head holds. The others reach it as `Nearby`."""
 
 TINY = 1e-5
 """Cosine distances below this are float32 rounding."""
@@ -53,6 +55,36 @@ class Evidence:
             negatives=embeddings[:0] if negatives is None else negatives[:NEGATIVES],
             references=references,
         )
+
+    @property
+    def scarcity(self) -> float:
+        """1 where each class has one example, and 1 / k where each has k."""
+        return float(np.mean(1 / self.counts))
+
+    @property
+    def trained(self) -> float:
+        """The share of the examples that the extractor's training saw."""
+        return float(self.sample_trained.sum()) / max(len(self.sample_trained), 1)
+
+    @cached_property
+    def centre(self) -> Floats:
+        """(d,): the mean of the classes' means."""
+        centre: Floats = self.means.mean(0, dtype=np.float64).astype(np.float32)
+        return centre
+
+    @cached_property
+    def span(self) -> float:
+        """The usual cosine distance from an example to an empty frame: a yardstick that any extractor gives."""
+        return max(1 - float(np.median(blanks(self.references) @ self.centre)), 100 * TINY)
+
+    @cached_property
+    def separation(self) -> float:
+        """The mean cosine distance between examples of different classes. A lone class has only the span to go by."""
+        count = len(self.means)
+        if count == 1:
+            return self.span / 2
+        alike = count * float(self.centre @ self.centre) - float(dots(self.means, self.means).mean(dtype=np.float64))
+        return max(1 - alike / (count - 1), 100 * TINY)
 
 
 @dataclass(frozen=True)

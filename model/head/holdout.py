@@ -5,47 +5,62 @@ from dataclasses import dataclass
 import numpy as np
 
 from newkind.model.arrays import Floats, Indices, dots, unit
-from newkind.model.head.evidence import Evidence, members, places
-from newkind.model.head.whitening import Whitening, cosine_distances, discounts
+from newkind.model.head import twins
+from newkind.model.head.evidence import TINY, Evidence, members, places
+from newkind.model.head.parameters import Parameters
+from newkind.model.head.prototypes import Prototypes
+from newkind.model.head.whitening import Scatter, cosine_distances
 
 _MOST = 512
 _LEAST = 128
 _PAIRS = 1_000_000
 """Fewer examples are held out as classes grow, to keep examples × classes near this."""
-_WORTH_RADII = (1.0, 1.7)
 
 
 @dataclass(frozen=True)
 class Holdout:
+    """n examples, each scored with itself and its twins out of its prototype and out of the whitening."""
+
     classes: Indices
-    """(n,): each held-out example's own class."""
+    """(n,): each one's own."""
     distances: Floats
-    """(n, c): the head's distances, with the example and its twins out of its prototype and out of the whitening."""
-    worth: float
-    """From 0, where the examples are barely more than twins and so say nothing of later photos, to 1."""
+    """(n, c)"""
+    similarities: Floats
+    """(n,): the mean plain cosine to the rest of its class."""
+    weights: Floats
+    """(n,): twins share a weight of 1."""
+
+    def worth(self, evidence: Evidence, parameters: Parameters) -> float:
+        """From 0, where they are too few or too alike to say anything of later photos, to 1."""
+        if not (count := float(self.weights.sum())):
+            return 0
+        apart = np.exp(np.average(np.log(np.maximum(1 - self.similarities, TINY)), weights=self.weights))
+        variety = np.clip(1 + np.log2(apart / evidence.separation / parameters.variety), 0, 1)
+        return float(variety) * count / (count + parameters.half_worth)
 
 
-def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct: Floats, radius: float) -> Holdout:
+def hold_out(prototypes: Prototypes, scatter: Scatter) -> Holdout:
     """Leaves examples out one at a time, evenly over the classes, without fitting anything again.
 
     Passes over photos that training saw, and over those whose class has nothing but their twins.
-    `squares` and `distinct` are (c,): the prototypes' whitened squared lengths and their distinct examples.
     """
+    evidence, whitening, distinct = prototypes.evidence, prototypes.whitening, prototypes.distinct
+    radius = twins.radius(evidence, prototypes.parameters)
     usable = np.flatnonzero(~evidence.sample_trained & (distinct[evidence.sample_classes] > 1.01))
-    limit = min(_MOST, max(_LEAST, _PAIRS // len(squares)))
+    limit = min(_MOST, max(_LEAST, _PAIRS // len(distinct)))
     rows = usable[np.argsort(places(evidence.sample_classes[usable]), kind="stable")[:limit]]
     examples, classes = evidence.sample[rows], evidence.sample_classes[rows]
 
-    gone, offsets = _twins(evidence, rows, radius)
+    gone = _Bursts.of(evidence, scatter, rows, radius)
     counts = evidence.counts[classes].astype(np.float32)
-    left = np.maximum(counts - gone, 1)
-    rest = evidence.means[classes] - offsets * (gone / left)[:, None]
+    rest = (evidence.means[classes] * counts[:, None] - gone.sums) / np.maximum(counts - gone.counts, 1)[:, None]
 
     # Taking them out changes the scatter by a matrix of rank one, so its inverse follows by Sherman and Morrison.
-    whole = np.bincount(evidence.sample_classes, minlength=len(squares))[classes] == counts
-    weights = np.where(whole, gone * counts / left, gone) / whitening.ridge
-    pulls = offsets @ whitening.precision
-    pulls *= np.sqrt(weights / np.maximum(1 - weights * dots(pulls, offsets), 1e-3))[:, None]
+    whole = np.bincount(evidence.sample_classes, minlength=len(distinct))[classes] == counts
+    totals = scatter.totals[rows]
+    shares = gone.weights * np.where(whole, totals / np.maximum(totals - gone.weights, 1e-3), 1) / whitening.ridge
+    pulls = whitening.damped(gone.residuals)
+    pulls *= np.sqrt(shares / np.maximum(1 - shares * dots(pulls, gone.residuals), 1e-3))[:, None]
 
     def inner(first: Floats, second: Floats, duals: Floats) -> Floats:
         first, second = first - whitening.centre, second - whitening.centre
@@ -55,25 +70,37 @@ def hold_out(evidence: Evidence, whitening: Whitening, squares: Floats, distinct
     lengths = inner(examples, examples, duals)
     products, along = np.split(whitening.products(np.concatenate([duals, pulls]), evidence.means), 2)
     products += dots(pulls, examples - whitening.centre)[:, None] * along
-    distances = cosine_distances(products, lengths[:, None], squares + along**2) * discounts(distinct)
+    distances = cosine_distances(products, lengths[:, None], prototypes.squares + along**2)
+    distances *= prototypes.discounts(distinct)
     own = cosine_distances(inner(examples, rest, duals), lengths, inner(rest, rest, whitening.duals(rest)))
-    distances[np.arange(len(rows)), classes] = own * discounts(np.maximum(distinct[classes] - 1, 1))
+    distances[np.arange(len(rows)), classes] = own * prototypes.discounts(np.maximum(distinct[classes] - 1, 1))
 
     # Twins that the sample missed give themselves away by a prototype that is itself a twin.
-    radii = (1 - dots(examples, unit(rest))) / radius
-    kept = (gone < counts) & (radii > 0.5)
-    worth = float(np.interp(np.median(radii[kept]), _WORTH_RADII, (0, 1))) if kept.any() else 0
-    return Holdout(classes[kept], distances[kept], worth)
+    kept = (gone.counts < counts) & (dots(examples, unit(rest)) < 1 - radius / 2)
+    return Holdout(classes[kept], distances[kept], dots(examples, rest)[kept], np.reciprocal(gone.counts[kept]))
 
 
-def _twins(evidence: Evidence, rows: Indices, radius: float) -> tuple[Floats, Floats]:
-    """For n rows of the sample: (n,) how many twins each has, itself included, and (n, d) their mean's residual."""
-    counts, offsets = np.zeros(len(rows), np.float32), np.zeros_like(evidence.sample[rows])
-    for at in members(evidence.sample_classes[rows]):
-        index = evidence.sample_classes[rows[at[0]]]
-        mates = np.flatnonzero(evidence.sample_classes == index)
-        examples = evidence.sample[mates]
-        twins = (evidence.sample[rows[at]] @ examples.T > 1 - radius) | (rows[at, None] == mates)
-        counts[at] = twins.sum(1)
-        offsets[at] = twins.astype(np.float32) @ examples / counts[at, None] - evidence.means[index]
-    return counts, offsets
+@dataclass(frozen=True)
+class _Bursts:
+    """For each of n rows of the sample: it and its twins."""
+
+    counts: Floats
+    sums: Floats
+    """(n, d): of their embeddings."""
+    weights: Floats
+    """(n,): what they weigh together in the scatter."""
+    residuals: Floats
+    """(n, d): their weighted mean in the scatter."""
+
+    @classmethod
+    def of(cls, evidence: Evidence, scatter: Scatter, rows: Indices, radius: float) -> "_Bursts":
+        counts, weights = np.zeros((2, len(rows)), np.float32)
+        sums, residuals = np.zeros((2, len(rows), evidence.sample.shape[1]), np.float32)
+        for at in members(evidence.sample_classes[rows]):
+            mates = np.flatnonzero(evidence.sample_classes == evidence.sample_classes[rows[at[0]]])
+            examples = evidence.sample[mates]
+            near = (evidence.sample[rows[at]] @ examples.T > 1 - radius) | (rows[at, None] == mates)
+            weighted = near * scatter.weights[mates]
+            counts[at], sums[at], weights[at] = near.sum(1), near.astype(np.float32) @ examples, weighted.sum(1)
+            residuals[at] = weighted @ scatter.residuals[mates] / weights[at, None]
+        return cls(counts, sums, weights, residuals)

@@ -2,24 +2,17 @@
 
 import numpy as np
 
-from newkind.model.arrays import Floats, Indices, dots
-from newkind.model.head.evidence import TINY, Evidence, members
+from newkind.model.arrays import Floats, Indices
+from newkind.model.head.evidence import Evidence, members
+from newkind.model.head.parameters import Parameters
 
-_RADIUS = 0.045
-_RADIUS_IN_SPANS = 0.1
 _CHAIN = 2.5
 _CHUNK = 256
 
 
-def span(means: Floats, references: Floats) -> float:
-    """The usual cosine distance from a class to a picture of nothing: a yardstick that any extractor gives."""
-    cosines = means @ references.T / np.maximum(np.sqrt(dots(means, means)), TINY)[:, None]
-    return max(1 - float(np.median(cosines)), 100 * TINY)
-
-
-def radius(span: float) -> float:
-    """The cosine distance within which two photos are twins."""
-    return min(_RADIUS, _RADIUS_IN_SPANS * span)
+def radius(evidence: Evidence, parameters: Parameters) -> float:
+    """The plain cosine distance within which two photos are twins."""
+    return parameters.twin_radius * evidence.separation
 
 
 def distinct_counts(evidence: Evidence, radius: float) -> Floats:

@@ -1,116 +1,77 @@
-"""Whether a photo shows its nearest class at all."""
+"""Whether a photo shows its nearest class at all.
+
+Its strangeness adds the logs of two ratios: of its distance to the class over that to the rivals, and over the
+collection's own yardstick. It is unknown if that exceeds what is usual for photos of taught classes.
+"""
 
 import math
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
 
-from newkind.model.arrays import Flags, Floats, unit
-from newkind.model.head.evidence import TINY
+from newkind.model.arrays import Floats, unit
+from newkind.model.head.evidence import TINY, Evidence
 from newkind.model.head.holdout import Holdout
-
-_NORMAL = NormalDist()
-_RIVALS = 4
-_CONTRAST = 0.7
-_HALF_TRUST = 4
-"""With this many held-out examples, they count about as much as the prior."""
-_TRUST_IN_AMBIGUITY = 0.9
-_TRUST_IN_REMOTENESS = 0.75
-"""The prior always keeps a share, since examples are often more like each other than later photos are like them."""
-_PRIOR_REACH = 0.53
-_PRIOR_SPREAD = 0.3
-_PRIOR_SLACK = 0.5
-_TRAINED_SLACK = 0.5
-"""In standard deviations. A trained extractor fits the setting of its photos, even those held out of training."""
-_ADRIFT_RADII = 4.5
-_ADRIFT_RATIO = 0.8
-_BLANK_RATIO = 0.7
-_PLAIN_RADII = 2.5
-
-
-@dataclass(frozen=True)
-class _Usual:
-    """What held-out examples say of some measure, and how far that outweighs the prior."""
-
-    middle: float
-    spread: float
-    trust: float
-
-    @classmethod
-    def of(cls, values: Floats, most_trust: float) -> "_Usual":
-        """Goes by quantiles, which a few mislabelled examples do not move. Few values get a wider spread."""
-        if not (count := len(values)):
-            return cls(0, 0, 0)
-        middle, upper = np.quantile(values, [0.5, 0.9]).tolist()
-        spread = (upper - middle) / _NORMAL.inv_cdf(0.9) * (1 + 3 / count)
-        return cls(middle, spread, most_trust * count / (count + _HALF_TRUST))
-
-    def excess(self, value: float, prior: float) -> float:
-        prior_weight = (1 - self.trust) * _PRIOR_SPREAD
-        return (self.trust * (value - self.middle) + prior_weight * prior) / (self.trust * self.spread + prior_weight)
+from newkind.model.head.parameters import Parameters
+from newkind.model.references import blanks
 
 
 @dataclass(frozen=True)
 class Gate:
-    """Two ways to be unknown: remote from every class, or about as near to several, as an untaught lookalike is."""
+    """The strangeness of photos of taught classes, as a normal distribution."""
 
-    remoteness: _Usual
-    ambiguity: _Usual
-    reach: float
-    """The prior: the plain cosine distance from a lone example within which 95% of its class's photos lie."""
-    slack: float
-    worth: float
+    middle: float
+    spread: float
 
     @classmethod
-    def fit(cls, holdout: Holdout, span: float, trained: Flags) -> "Gate":
-        """`trained` says which of the sampled examples the extractor's training saw."""
-        remoteness = np.log(holdout.distances.min(1))
-        return cls(
-            _Usual.of(remoteness, holdout.worth * _TRUST_IN_REMOTENESS),
-            _Usual.of(remoteness - _contrast(holdout.distances), holdout.worth * _TRUST_IN_AMBIGUITY),
-            min(_PRIOR_REACH * math.sqrt(span), 0.8 * span),
-            _TRAINED_SLACK * float(trained.sum()) / max(len(trained), 1),
-            holdout.worth,
+    def measure(cls, evidence: Evidence, holdout: Holdout, parameters: Parameters) -> "Gate":
+        """What the held-out examples show."""
+        if not len(holdout.weights):
+            return cls(0, 0)
+        values = strangeness(
+            evidence, holdout.distances, holdout.distances.min(1), 1 - holdout.similarities, parameters
         )
+        middle = float(np.average(values, weights=holdout.weights))
+        return cls(middle, math.sqrt(np.average((values - middle) ** 2, weights=holdout.weights)))
 
-    def excess(self, distances: Floats, index: int, similarity: float, count: float) -> float:
-        """By how many standard deviations a photo fits the class `index` worse than photos usually fit their own.
+    def with_prior(self, worth: float, scarcity: float, trained: float, parameters: Parameters) -> "Gate":
+        """`scarcity` and `trained` are as in `Evidence`."""
+        trust, usual = parameters.trust * worth, parameters.usual_strangeness + parameters.one_shot_slack * scarcity
+        usual = usual - parameters.rig_tightening * (1 - scarcity) * (1 - worth) * (1 - trained)
+        middle = trust * self.middle + (1 - trust) * usual
+        spread = trust * self.spread + (1 - trust) * parameters.usual_spread
+        return Gate(middle + parameters.trained_slack * trained * spread, spread)
 
-        `distances` is (c,). `similarity` is the plain cosine to the class's mean, of `count` distinct examples.
-        """
-        # Photos that lie at some cosine to each other lie at a higher one to the mean of several.
-        pairwise = 1 - self.reach
-        limit = 1 - pairwise / math.sqrt(pairwise + self.reach / (1 + self.worth * (count - 1)))
-        prior = math.log(max(1 - similarity, TINY) / max(limit, TINY)) / _PRIOR_SPREAD + _NORMAL.inv_cdf(0.95)
-        remoteness = math.log(distances[index])
-        # What the prior finds near is not remote, however tight the examples are.
-        remote = min(self.remoteness.excess(remoteness, prior), prior + _PRIOR_SLACK)
-        return max(remote, self.ambiguity.excess(remoteness - float(_contrast(distances)), prior)) - self.slack
-
-
-def _contrast(distances: Floats) -> Floats:
-    """(...,) from (..., c): a share of the log distance to the runners-up."""
-    count = min(_RIVALS, distances.shape[-1] - 1)
-    if not count:
-        return np.zeros(distances.shape[:-1], np.float32)
-    contrast: Floats = _CONTRAST * np.log(np.partition(distances, [0, count])[..., 1 : count + 1].mean(-1))
-    return contrast
+    def excess(self, values: Floats) -> Floats:
+        """In standard deviations."""
+        return (values - self.middle) / self.spread
 
 
-def is_adrift(distances: Floats, index: int, similarity: float, radius: float) -> bool:
-    """Whether a photo is far from its class and hardly nearer to it than to most others. `distances` is (c,).
+def strangeness(evidence: Evidence, distances: Floats, own: Floats, plain: Floats, parameters: Parameters) -> Floats:
+    """(n,) for n photos with (n, c) `distances`.
 
-    Asked of a class whose examples are all alike, as on a fixed rig. The lenient prior would take any other thing on
-    the same rig for it.
+    `own` is each one's distance to the class in question, and `plain` its mean cosine distance to that one's examples.
     """
-    others = np.delete(distances, index)
-    far = len(others) > 1 and 1 - similarity > _ADRIFT_RADII * radius
-    return far and bool(distances[index] > _ADRIFT_RATIO * np.median(others))
+    count = min(parameters.rivals, distances.shape[1] - 1)
+    runners_up = np.partition(distances, [0, count])[:, 1 : count + 1].sum(1)
+    # A missing rival counts as an unrelated class, at a right angle to the photo.
+    rivals = (runners_up + parameters.rivals - count) / parameters.rivals
+    yardstick = evidence.separation * (evidence.span / evidence.separation) ** parameters.span_share
+    values: Floats = np.log(own / rivals) + np.log(np.maximum(plain, TINY) / yardstick)
+    return values
 
 
-def is_blank(embedding: Floats, mean: Floats, references: Floats, radius: float) -> bool:
-    """Whether a photo is much more like an empty frame than like a class that does not itself look empty."""
-    prototype = unit(mean)
-    plain_class = 1 - np.max(references @ prototype) < _PLAIN_RADII * radius
-    return not plain_class and bool(1 - np.max(references @ embedding) < _BLANK_RATIO * (1 - embedding @ prototype))
+def belonging(excess: Floats, parameters: Parameters) -> Floats:
+    """The probability that a photo is of some taught class."""
+    shares: Floats = (1 - np.tanh(parameters.doubt_slope * (excess - parameters.half_confidence) / 2)) / 2
+    return shares
+
+
+def is_blank(evidence: Evidence, embedding: Floats, index: int, parameters: Parameters) -> bool:
+    """Whether a photo is all but an empty frame, while the class `index` is not."""
+    frames, prototype = blanks(evidence.references), unit(evidence.means[index])
+    radius = parameters.blank_radius * evidence.span
+    return bool(
+        1 - np.max(frames @ embedding) < min(radius, 1 - embedding @ prototype)
+        and 1 - np.max(frames @ prototype) > radius
+    )

@@ -7,12 +7,8 @@ import numpy as np
 
 from newkind.model.arrays import Floats, dots
 from newkind.model.head.evidence import TINY, Evidence
+from newkind.model.head.parameters import Parameters
 
-_CENTRING = 0.6
-"""The share of the prototypes' mean that is taken off. With all of it, an unrelated photo would point at some class."""
-_LEAST_SHRINKAGE = 0.1
-_HALF_TRUST = 200
-"""The degrees of freedom at which the measured scatter counts about as much as the identity."""
 _CHUNK = 1024
 
 Spread = Callable[[Callable[[Floats], Floats], Iterable[Floats]], Iterable[Floats]]
@@ -20,32 +16,75 @@ Spread = Callable[[Callable[[Floats], Floats], Iterable[Floats]], Iterable[Float
 
 
 @dataclass(frozen=True)
+class Scatter:
+    """How the s sampled examples vary within their classes.
+
+    The furthest quarter count less, and the more so the further they lie. One photo under the wrong label would
+    otherwise pass the very difference between two classes off as noise.
+    """
+
+    residuals: Floats
+    """(s, d): from the weighted mean of each one's class."""
+    weights: Floats
+    """(s,)"""
+    totals: Floats
+    """(s,): the weight of each one's whole class, in which an example outside the sample counts 1."""
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Scatter":
+        counts = evidence.counts[evidence.sample_classes].astype(np.float32)
+        residuals = evidence.sample - evidence.means[evidence.sample_classes]
+        squares = np.maximum(dots(residuals, residuals), TINY)
+        usual = float(np.quantile(varied, 0.75)) if len(varied := squares[squares > TINY]) else TINY
+        weights = (np.clip(usual / squares, 0.1, 1) ** 4).astype(np.float32)
+
+        classes, owners = np.unique(evidence.sample_classes, return_inverse=True)
+        totals = np.maximum(counts - np.bincount(owners, 1 - weights)[owners], weights).astype(np.float32)
+        shifts = np.zeros((len(classes), residuals.shape[1]), np.float32)
+        for row in np.flatnonzero(weights < 1):
+            shifts[owners[row]] += (1 - weights[row]) * residuals[row]
+        return cls(residuals + shifts[owners] / totals[:, None], weights, totals)
+
+
+@dataclass(frozen=True)
 class Whitening:
-    """The inner product of `a` and `b` is `(a − centre) · precision · (b − centre)`."""
+    """The inner product of `a` and `b` is `(a − centre) · precision · (b − centre)`.
+
+    The precision is the inverse of `1 + scatter / ridge`.
+    """
 
     centre: Floats
     """(d,)"""
-    precision: Floats
-    """(d, d): the inverse of `1 + scatter / ridge`."""
+    matrix: Floats
+    """The (d, d) precision. With far fewer examples than d, an (s, d) factor: precision = 1 − matrixᵀ·matrix."""
     ridge: float
     spread: Spread = map
 
     @classmethod
-    def fit(cls, evidence: Evidence, spread: Spread = map) -> "Whitening":
-        """From the scatter of the sample around its class means, shrunk toward a multiple of the identity."""
-        residuals = evidence.sample - evidence.means[evidence.sample_classes]
-        dimension = evidence.means.shape[1]
-        freedom = float(np.sum(1 - 1 / evidence.counts[evidence.sample_classes]))
-        shrinkage = _LEAST_SHRINKAGE + (1 - _LEAST_SHRINKAGE) * _HALF_TRUST / (_HALF_TRUST + max(freedom, 1))
-        scatter = residuals.T @ residuals
-        ridge = shrinkage / (1 - shrinkage) * float(np.trace(scatter)) / dimension + TINY
-        centre = _CENTRING * evidence.means.mean(0, dtype=np.float64)
-        precision = _inverse(scatter / ridge + np.eye(dimension, dtype=np.float32))
-        return cls(centre.astype(np.float32), precision, ridge, spread)
+    def fit(cls, evidence: Evidence, scatter: Scatter, parameters: Parameters, spread: Spread = map) -> "Whitening":
+        """The fewer the examples, the nearer the precision stays to the identity."""
+        rows = scatter.residuals * np.sqrt(scatter.weights)[:, None]
+        count, dimension = rows.shape
+        freedom = max(float(np.sum(1 - 1 / evidence.counts[evidence.sample_classes])), 1)
+        ridge = parameters.shrinkage * float(dots(rows, rows).sum()) * (1 / freedom + 1 / dimension) + TINY
+        if count < dimension / 2:
+            root = np.linalg.cholesky(rows @ rows.T + ridge * np.eye(count))
+            matrix = np.linalg.inv(root).astype(np.float32) @ rows
+        else:
+            matrix = _inverse(rows.T @ rows / ridge + np.eye(dimension, dtype=np.float32))
+        return cls(parameters.centring * evidence.centre, matrix, ridge, spread)
+
+    @property
+    def _is_factor(self) -> bool:
+        return len(self.matrix) < len(self.centre)
+
+    def damped(self, vectors: Floats) -> Floats:
+        """(..., d) vectors times the precision."""
+        return vectors - vectors @ self.matrix.T @ self.matrix if self._is_factor else vectors @ self.matrix
 
     def duals(self, vectors: Floats) -> Floats:
         """(n, d) rows whose plain product with `b − centre` is the inner product of each vector with `b`."""
-        return (vectors - self.centre) @ self.precision
+        return self.damped(vectors - self.centre)
 
     def products(self, duals: Floats, points: Floats) -> Floats:
         """(n, m) inner products. Whitening one side only spares a second copy of every prototype."""
@@ -54,12 +93,19 @@ class Whitening:
 
     def squares(self, points: Floats) -> Floats:
         """(m,) squared lengths."""
-        return self._in_chunks(lambda chunk: _quadratic(chunk - self.centre, self.precision), points)
+        return self._in_chunks(self._squares, points)
 
     def distances(self, queries: Floats, points: Floats, squares: Floats) -> Floats:
         """(n, m) cosine distances from (n, d) queries to (m, d) points, given the points' `squares`."""
         duals = self.duals(queries)
         return cosine_distances(self.products(duals, points), dots(duals, queries - self.centre)[:, None], squares)
+
+    def _squares(self, points: Floats) -> Floats:
+        rows = points - self.centre
+        if not self._is_factor:
+            return _quadratic(rows, self.matrix)
+        along = rows @ self.matrix.T
+        return dots(rows, rows) - dots(along, along)
 
     def _in_chunks(self, work: Callable[[Floats], Floats], points: Floats) -> Floats:
         if len(points) < _CHUNK:
@@ -71,15 +117,6 @@ def cosine_distances(products: Floats, first_squares: Floats, second_squares: Fl
     """One minus the cosine, kept above zero so that it has a logarithm."""
     distances: Floats = np.maximum(1 - products / np.sqrt(np.maximum(first_squares * second_squares, 1e-20)), TINY)
     return distances
-
-
-def discounts(counts: Floats) -> Floats:
-    """What to multiply the distance to a mean of so many examples by.
-
-    Such a mean is off by its own noise, which moves it away from every photo. Left alone, that hands the photos of
-    five-shot classes to well-sampled ones: much of the base-novel confusion.
-    """
-    return (1 / (1 + 1.25 / (counts + 2))).astype(np.float32)
 
 
 def _quadratic(rows: Floats, matrix: Floats) -> Floats:

@@ -304,8 +304,9 @@ class SharedPhoto(BaseModel):
 
 
 class Report(BaseModel):
-    accuracy: float | None = Field(description="Cross-validated, with near-identical shots kept together.")
+    accuracy: float | None = Field(description="Cross-validated, with each burst of shots kept together.")
     judged: int = Field(description="The photos behind `accuracy`.")
+    advice: list[str] = Field([], description="What limits the answers or these figures, each with its cure.")
     classes: list[ClassQuality]
     confused: list[Confusion]
     duplicate_classes: list[Twins]

@@ -1,7 +1,8 @@
 import io
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from newkind import Conflict, InvalidInput, NotFound, NothingTaught
 from tests.tiny import encoded, photo, photos, picture, scores
@@ -144,6 +145,31 @@ def test_the_report_finds_a_planted_photo_and_a_planted_class(client):
     report = client.report()
     assert [(s.example.id, s.looks_like.label) for s in report.suspects] == [(planted.example_ids[0], "kind 2")]
     assert [{pair.first.label, pair.second.label} for pair in report.duplicate_classes] == [{"kind 3", "twin"}]
+
+
+def test_the_report_lists_a_photo_under_two_labels_once_and_advises_no_merge(client, taught):
+    client.teach("kind 2", [photo(1, 0)])
+    report = client.report()
+    assert (len(report.shared_photos), report.suspects, report.duplicate_classes) == (1, [], [])
+
+
+def test_the_report_names_the_cure_for_classes_that_the_extractor_cannot_tell_apart(client):
+    client.teach("left", photos(1, 8))
+    assert client.report().accuracy is None and "second class" in client.report().advice[0]
+    client.teach("right", [ImageOps.mirror(picture(1, shot)) for shot in range(10, 18)])
+    (advice,) = client.report().advice
+    assert "'left' from 'right'" in advice and "newkind train" in advice
+
+
+def test_the_report_gives_no_accuracy_for_one_burst_a_class(client):
+    for kind in range(1, 5):
+        scene = Image.fromarray(np.random.default_rng(kind).integers(0, 255, (16, 16, 3), np.uint8))
+        frames = [scene.resize((64, 64)) for _ in range(5)]
+        for shot, frame in enumerate(frames):
+            frame.paste(picture(10 * kind + shot).resize((22, 40)), (10 * shot, 0))
+        client.teach(f"kind {kind}", frames)
+    report = client.report()
+    assert report.accuracy is None and "other times" in report.advice[0]
 
 
 def test_the_inbox_is_off_by_default_then_bounded_and_grouped(client, taught):

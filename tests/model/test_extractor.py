@@ -10,9 +10,10 @@ import psutil
 import pytest
 
 from newkind.errors import BadBundle, CannotStart
+from newkind.model import references
 from newkind.model.arrays import dots, unit
 from newkind.model.bundle import GRAPH, Bundle
-from newkind.model.extractor import blank_frames, cores, probes, stock
+from newkind.model.extractor import cores, probes, stock
 from newkind.model.extractor.devices import CPU, CUDA, release_memory
 from newkind.model.extractor.extractor import Extractor
 from tests.tiny import DIMENSION, tiny_bundle
@@ -100,7 +101,7 @@ def test_references_are_embedded_once_for_each_graph(tiny, other_tiny, tmp_path,
     monkeypatch.setenv("NEWKIND_CACHE_DIR", str(tmp_path))
     for bundle in (tiny, other_tiny):
         first, second = Extractor(bundle), Extractor(bundle)
-        assert np.array_equal(first.references, first.embed(blank_frames.pictures(32)))
+        assert np.array_equal(first.references, first.embed(references.pictures(32)))
         second.embed = None
         assert np.array_equal(second.references, first.references)
 

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from newkind.model.analysis import evaluation
 from newkind.model.arrays import unit
-from newkind.model.head.head import SAMPLE, Evidence, Head
+from newkind.model.head.head import SAMPLE, Evidence, Head, Nearby
 from newkind.model.head.holdout import hold_out
-from newkind.model.head.whitening import Whitening, discounts
+from newkind.model.head.parameters import DEFAULTS
+from newkind.model.head.prototypes import Prototypes
+from newkind.model.head.whitening import Scatter, Whitening
 from tests.model.worlds import World, answered, verdicts
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -82,7 +84,7 @@ def test_repeating_every_shot_changes_neither_confidence_nor_strictness():
     once = Head.fit(Evidence.of(examples, classes, world.references))
     often = Head.fit(Evidence.of(world.twins(np.tile(examples, (5, 1))), np.tile(classes, 5), world.references))
     assert verdicts(often, photos)[1].mean() == pytest.approx(verdicts(once, photos)[1].mean(), abs=0.06)
-    assert answered(often, photos) > 0.9
+    assert answered(often, photos) == pytest.approx(answered(once, photos), abs=0.05)
 
 
 def test_teaching_a_photo_corrects_its_answer_even_in_a_large_class():
@@ -92,6 +94,18 @@ def test_teaching_a_photo_corrects_its_answer_even_in_a_large_class():
     answer = head.answer(world.twins(odd)[0], top_k=1, answer_rate=0.5)
     assert answer.classes[0] == 1 and answer.known
     assert set(verdicts(head, world.photos([0] * 20))[0]) == {0}
+
+
+@pytest.mark.parametrize("index", [1, -1], ids=["another class", "none of these"])
+def test_a_correction_works_although_the_head_does_not_hold_it(index):
+    world = World()
+    head, odd = world.head([200, 200]), world.photos([0])
+    nearby = Nearby(np.concatenate([world.photos([0] * 5), odd]), np.array([0] * 5 + [index]))
+    for photo in (odd[0], world.twins(odd)[0]):
+        answer = head.answer(photo, top_k=1, nearby=nearby)
+        assert (answer.classes[0], answer.reason) == ((1, None) if index == 1 else (0, "none_of_these"))
+        assert (answer.confidences[0] > 0.9) == (index == 1)
+    assert answered(head, world.photos([0] * 40), nearby=nearby) > 0.85
 
 
 def test_a_class_with_no_example_in_the_sample_is_answered():
@@ -112,25 +126,29 @@ def test_a_request_can_settle_a_near_tie_but_cannot_force_a_photo_into_another_c
     assert head.answer(photos[0], top_k=9, allowed=np.array([3, 1])).classes.tolist() == [1, 3]
 
 
-def test_whitening_in_blocks_equals_the_textbook_formula():
-    evidence = World(dimension=601).evidence([6] * 20)
-    whitening, residuals = Whitening.fit(evidence), evidence.sample - evidence.means[evidence.sample_classes]
+def textbook_precision(residuals, ridge):
+    return np.linalg.inv(np.eye(residuals.shape[1]) + residuals.T @ residuals / ridge)
+
+
+@pytest.mark.parametrize("shots", [6, 20], ids=["as a factor", "in blocks"])
+def test_whitening_equals_the_textbook_formula(shots):
+    evidence = World(dimension=601).evidence([shots] * 20)
+    scatter = Scatter.of(evidence)
+    whitening = Whitening.fit(evidence, scatter, DEFAULTS)
+    precision = textbook_precision(scatter.residuals * scatter.weights[:, None] ** 0.5, whitening.ridge)
     centred = evidence.means - whitening.centre
-    solved = np.linalg.solve(np.eye(601) + residuals.T @ residuals / whitening.ridge, centred.T).T
-    assert whitening.squares(evidence.means) == pytest.approx(np.sum(solved * centred, 1), rel=1e-4)
+    assert whitening.duals(evidence.means) == pytest.approx(centred @ precision, abs=1e-5)
+    assert whitening.squares(evidence.means) == pytest.approx(np.sum(centred @ precision * centred, 1), rel=1e-4)
 
 
 def test_many_classes_are_whitened_in_chunks_and_threads_change_no_bit():
     world = World()
     evidence, points, queries = world.evidence([5] * 20), world.directions(2500), world.directions(3)
     with ThreadPoolExecutor(3) as pool:
-        alone, spread = (
-            whitening.distances(queries, points, whitening.squares(points))
-            for whitening in (Whitening.fit(evidence), Whitening.fit(evidence, pool.map))
-        )
-    whitening = Whitening.fit(evidence)
-    root = np.linalg.cholesky(whitening.precision)
-    first, second = (unit((rows - whitening.centre) @ root) for rows in (queries, points))
+        whitenings = [Whitening.fit(evidence, Scatter.of(evidence), DEFAULTS, spread) for spread in (map, pool.map)]
+        alone, spread = (each.distances(queries, points, each.squares(points)) for each in whitenings)
+    root = np.linalg.cholesky(whitenings[0].matrix)
+    first, second = (unit((rows - whitenings[0].centre) @ root) for rows in (queries, points))
     assert np.array_equal(alone, spread)
     assert np.allclose(alone, 1 - first @ second.T, atol=1e-4)
 
@@ -139,15 +157,35 @@ def test_holding_out_by_formula_equals_fitting_without_the_example_and_its_twin(
     world = World(dimension=80)
     examples, classes = world.examples([4] * 3)
     examples, classes = np.concatenate([examples, examples[:1]]), np.append(classes, classes[0])
-    head = Head.fit(evidence := Evidence.of(examples, classes, world.references))
-    held = hold_out(evidence, head.whitening, head.squares, head.distinct, head.radius)
+    scatter = Scatter.of(evidence := Evidence.of(examples, classes, world.references))
+    prototypes = Prototypes.fit(evidence, scatter, DEFAULTS)
 
-    rest = Evidence.of(examples[1:-1], classes[1:-1], world.references)
-    residuals = rest.sample - rest.means[rest.sample_classes]
-    precision = np.linalg.inv(np.eye(80) + residuals.T @ residuals / head.whitening.ridge)
-    whitening = Whitening(head.whitening.centre, precision, head.whitening.ridge)
-    expected = whitening.distances(examples[:1], rest.means, whitening.squares(rest.means)) * discounts(rest.counts)
-    assert held.distances[0] == pytest.approx(expected[0], rel=1e-3)
+    rest, weights = Evidence.of(examples[1:-1], classes[1:-1], world.references), scatter.weights[1:-1]
+    centres = np.array([np.average(rest.sample, 0, weights * (rest.sample_classes == index)) for index in range(3)])
+    residuals = (rest.sample - centres[rest.sample_classes]) * weights[:, None] ** 0.5
+    whitening = replace(prototypes.whitening, matrix=textbook_precision(residuals, prototypes.whitening.ridge))
+    expected = whitening.distances(examples[:1], rest.means, whitening.squares(rest.means))[0]
+    held = hold_out(prototypes, scatter).distances[0]
+    assert held == pytest.approx(expected * prototypes.discounts(rest.counts), rel=1e-3)
+
+
+def test_one_photo_under_the_wrong_label_does_not_erase_the_difference_between_two_classes():
+    world = World(dimension=256, noise=0.3, nuisance=0.1)
+    (examples, classes), (photos, truth) = world.examples([5] * 4), world.questions(2, 50)
+    examples, classes = np.concatenate([examples, world.photos([0])]), np.append(classes, 1)
+    predicted, confidences = verdicts(Head.fit(Evidence.of(examples, classes, world.references)), photos)
+    assert predicted.tolist() == truth.tolist() and np.median(confidences) > 0.9
+
+
+def test_grey_photos_of_classes_taught_in_colour_do_not_go_to_the_class_taught_in_grey():
+    world = World(dimension=128, noise=0.3, nuisance=0.1)
+    for kind in range(7):
+        world.resemble(kind, 199, 1.5)
+    (examples, classes), (photos, truth) = world.examples([5] * 7), world.questions(7)
+    examples[classes == 6] = world.grey(examples[classes == 6])
+    head = Head.fit(Evidence.of(examples, classes, world.references))
+    untold, told = (np.mean(verdicts(head, world.grey(photos), grey=grey)[0] == truth) for grey in (False, True))
+    assert untold < 0.8 and told > 0.95
 
 
 @settings(max_examples=60)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from newkind.model import references
 from newkind.model.arrays import Floats
-from newkind.model.extractor import blank_frames
 from newkind.model.extractor.extractor import Extractor
 from newkind.training.backbones import Activations, Backbone, TwoTowers
 from newkind.training.data.batches import on_device
@@ -68,7 +68,7 @@ class Features:
     @torch.no_grad()
     def references(self) -> Floats:
         """The embeddings of the pictures that the head measures "unrelated" by."""
-        pictures = torch.tensor(blank_frames.pictures(self.backbone.preprocessing.size), device=self.group.device)
+        pictures = torch.tensor(references.pictures(self.backbone.preprocessing.size), device=self.group.device)
         return torch.cat([self.backbone.eval()(some)[0] for some in pictures.split(4)]).cpu().numpy()
 
     def _activations(self, photos: list[TrainingPhoto]) -> Activations:

@@ -90,6 +90,7 @@ export function findingKinds(context) {
     pair(first, second, [named(first), " was taken for ", named(second), ` in ${count(mistaken, "photo")}`]);
 
   return [
+    ["advice", "Advice", "What holds this collection back.", (text) => row(null, text)],
     ["suspects", "Suspect photos", "These may have the wrong label.", suspect],
     ["shared_photos", "One photo, several labels", "Keep it in the class where it belongs.", shared],
     ["duplicate_classes", "Classes that look the same", "If they are one thing, merge them.", twins],

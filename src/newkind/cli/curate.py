@@ -147,6 +147,8 @@ def report(client: Client, as_json: Json = False) -> None:
         output.show("The photos are too few or too alike to judge accuracy.\n")
     else:
         output.show(f"Cross-validated accuracy: {output.percent(found.accuracy)} on {found.judged} photos.\n")
+    for sentence in found.advice:
+        output.show(f"{sentence}\n")
     rows = [(each.label, each.examples, output.percent(each.accuracy), each.needs) for each in found.classes]
     output.show_table(["label", "examples", "accuracy", "needs"], rows)
     findings: list[tuple[str, list[str], list[tuple[object, ...]]]] = [

@@ -1,10 +1,11 @@
-"""Drawn pictures that show the head how an extractor embeds a frame with nothing in it."""
+"""Drawn pictures that show the head how an extractor embeds an empty frame, and what losing colour does."""
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from newkind.model.arrays import Pixels
+from newkind.model.arrays import Floats, Pixels, dots
+from newkind.model.extractor import probes
 
 _GREYS = (0, 16, 64, 128, 192, 255)
 _COLOURS = ((255, 0, 0), (0, 200, 0), (0, 0, 255), (255, 220, 0), (200, 150, 120), (110, 150, 200))
@@ -12,10 +13,36 @@ _GRAIN = ((3, 2, 1), (10, 6, 3), (128, 2, 1), (128, 10, 3), (128, 40, 1), (128, 
 """Level, spread and channels of sensor noise."""
 _BLOTCHES = ((8, 4, 3), (128, 4, 1), (128, 60, 3))
 """The same for noise that has been enlarged or compressed."""
+PAIRS = 8
+_COLOURLESS = 4
+"""The levels by which compression can part the channels of a grey photo."""
 
 
 def pictures(size: int) -> Pixels:
-    """Flat greys and colours, sensor noise and uneven light: (r, size, size, 3), the same on every call."""
+    """Empty frames, then `PAIRS` colourful pictures, then the same in grey: (r, size, size, 3), alike on every call."""
+    colourful = probes.pictures(size, range(PAIRS))
+    grey = [np.asarray(Image.fromarray(picture).convert("L").convert("RGB")) for picture in colourful]
+    return np.concatenate([_empty_frames(size), colourful, grey])
+
+
+def blanks(references: Floats) -> Floats:
+    """The empty frames among the (r, d) embeddings of `pictures`."""
+    return references[: -2 * PAIRS]
+
+
+def greyness(references: Floats) -> Floats:
+    """A (d,) vector whose product with an embedding grows by about 1 when a colourful picture turns grey."""
+    shift: Floats = (references[-PAIRS:] - references[-2 * PAIRS : -PAIRS]).mean(0)
+    return shift / max(float(dots(shift, shift)), 1e-6)
+
+
+def is_grey(pixels: Pixels) -> bool:
+    """For (h, w, 3) pixels. A camera's coloured logo or time stamp does not count."""
+    return bool(np.mean(np.ptp(pixels[::4, ::4], axis=2) > _COLOURLESS) < 0.02)
+
+
+def _empty_frames(size: int) -> Pixels:
+    """Flat greys and colours, sensor noise and uneven light."""
     # NumPy promises a stable stream only for its legacy generator.
     random = np.random.RandomState(0)
 
