@@ -89,7 +89,9 @@ class Searching(CollectionBase):
         with suppress(NothingTaught):
             view = self.cache.view(self.stored, indexed=False)
             head = view.head if view.snapshot.state.active == space else None
-        return sorted((rows.tolist() for rows in members(grouping.group(embeddings, head))), key=len, reverse=True)
+        references = head.evidence.references if head else self.extractors.profile(space.extractor).references
+        groups = members(grouping.group(embeddings, references, head))
+        return sorted((rows.tolist() for rows in groups), key=len, reverse=True)
 
 
 def _active(tx: Transaction) -> Space | None:

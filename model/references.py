@@ -30,6 +30,11 @@ def blanks(references: Floats) -> Floats:
     return references[: -2 * PAIRS]
 
 
+def span(references: Floats, mean: Floats) -> float:
+    """The usual cosine distance to an empty frame from photos with that (d,) mean: a yardstick for any extractor."""
+    return max(1 - float(np.median(blanks(references) @ mean)), 1e-3)
+
+
 def greyness(references: Floats) -> Floats:
     """A (d,) vector whose product with an embedding grows by about 1 when a colourful picture turns grey."""
     shift: Floats = (references[-PAIRS:] - references[-2 * PAIRS : -PAIRS]).mean(0)

@@ -10,23 +10,26 @@ import numpy as np
 
 from newkind.model.arrays import Floats, Indices
 from newkind.model.head.head import Head
+from newkind.model.references import span
 
-_WIDEST = 0.45
-"""Groups further apart than this cosine distance never join."""
-_TIGHTEST = 0.16
+_WIDEST = 0.65
+"""Groups further apart than this never join. The unit is the usual distance from the photos to an empty frame."""
+_TIGHTEST = 0.23
 """A branch earns nothing by being tighter than this, or each burst of twins would be a group."""
 _RELUCTANCE = 3
 """How many times longer than its parts a branch must last. Two groups of one thing do less harm than a mixed one."""
 _WHITENED_SHARE = 0.5
 
 
-def group(embeddings: Floats, head: Head | None = None) -> Indices:
+def group(embeddings: Floats, references: Floats, head: Head | None = None) -> Indices:
     """(n,) group indices for (n, d) embeddings, numbered in order of appearance.
 
     A head adds what its collection knows about the ways in which photos of one class differ.
     """
-    distances = 1 - embeddings @ embeddings.T
-    if head and len(embeddings):
+    if not len(embeddings):
+        return np.zeros(0, np.intp)
+    distances: Floats = (1 - embeddings @ embeddings.T) / np.float32(span(references, embeddings.mean(0)))
+    if head:
         whitening = head.prototypes.whitening
         whitened = whitening.distances(embeddings, embeddings, whitening.squares(embeddings))
         distances += _WHITENED_SHARE * (whitened * (distances.mean() / whitened.mean()) - distances)

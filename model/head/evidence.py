@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from newkind.model.arrays import Flags, Floats, Indices, dots
-from newkind.model.references import blanks
+from newkind.model.references import span
 
 SAMPLE = 2048
 """The most examples that the head looks at one by one."""
@@ -74,8 +74,8 @@ class Evidence:
 
     @cached_property
     def span(self) -> float:
-        """The usual cosine distance from an example to an empty frame: a yardstick that any extractor gives."""
-        return max(1 - float(np.median(blanks(self.references) @ self.centre)), 100 * TINY)
+        """The usual cosine distance from an example to an empty frame."""
+        return span(self.references, self.centre)
 
     @cached_property
     def separation(self) -> float:

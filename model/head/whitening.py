@@ -10,6 +10,7 @@ from newkind.model.head.evidence import TINY, Evidence
 from newkind.model.head.parameters import Parameters
 
 _CHUNK = 1024
+_SUSPECTED = 128
 
 Spread = Callable[[Callable[[Floats], Floats], Iterable[Floats]], Iterable[Floats]]
 """`map`, or a thread pool's. The chunks are the same either way, and so is every bit of the result."""
@@ -19,8 +20,8 @@ Spread = Callable[[Callable[[Floats], Floats], Iterable[Floats]], Iterable[Float
 class Scatter:
     """How the s sampled examples vary within their classes.
 
-    The furthest quarter count less, and the more so the further they lie. One photo under the wrong label would
-    otherwise pass the very difference between two classes off as noise.
+    One that is among the furthest quarter from its class, and nearer to another, counts less. A photo under the
+    wrong label would otherwise pass the very difference between two classes off as noise.
     """
 
     residuals: Floats
@@ -36,12 +37,16 @@ class Scatter:
         residuals = evidence.sample - evidence.means[evidence.sample_classes]
         squares = np.maximum(dots(residuals, residuals), TINY)
         usual = float(np.quantile(varied, 0.75)) if len(varied := squares[squares > TINY]) else TINY
-        weights = (np.clip(usual / squares, 0.1, 1) ** 4).astype(np.float32)
+        far = np.argsort(-squares, kind="stable")[:_SUSPECTED]
+        cosines = evidence.sample[far] @ evidence.means.T / np.sqrt(dots(evidence.means, evidence.means) + TINY)
+        far = far[cosines.max(1) > cosines[np.arange(len(far)), evidence.sample_classes[far]]]
+        weights = np.ones_like(squares)
+        weights[far] = np.clip(usual / squares[far], 0.1, 1) ** 4
 
         classes, owners = np.unique(evidence.sample_classes, return_inverse=True)
         totals = np.maximum(counts - np.bincount(owners, 1 - weights)[owners], weights).astype(np.float32)
         shifts = np.zeros((len(classes), residuals.shape[1]), np.float32)
-        for row in np.flatnonzero(weights < 1):
+        for row in far:
             shifts[owners[row]] += (1 - weights[row]) * residuals[row]
         return cls(residuals + shifts[owners] / totals[:, None], weights, totals)
 
