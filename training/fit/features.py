@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from newkind.model import references
-from newkind.model.arrays import Floats
+from newkind.model.arrays import Floats, Pixels
 from newkind.model.extractor.extractor import Extractor
 from newkind.training.backbones import Activations, Backbone, TwoTowers
 from newkind.training.data.batches import on_device
@@ -68,8 +69,12 @@ class Features:
     @torch.no_grad()
     def references(self) -> Floats:
         """The embeddings of the pictures that the head measures "unrelated" by."""
-        pictures = torch.tensor(references.pictures(self.backbone.preprocessing.size), device=self.group.device)
-        return torch.cat([self.backbone.eval()(some)[0] for some in pictures.split(4)]).cpu().numpy()
+        self.backbone.eval()
+        return torch.cat([self.backbone.back(some, self.blocks)[0] for some in self._reference_fronts]).cpu().numpy()
+
+    @cached_property
+    def _reference_fronts(self) -> list[Activations]:
+        return [self._front_of(picture[None]) for picture in references.pictures(self.backbone.preprocessing.size)]
 
     def _activations(self, photos: list[TrainingPhoto]) -> Activations:
         if self.activations is None:
@@ -78,7 +83,10 @@ class Features:
 
     def _front(self, photos: list[TrainingPhoto]) -> Activations:
         pixels = np.stack([self.backbone.preprocessing.pixels(photo.load(), photo.box) for photo in photos])
-        moved = torch.from_numpy(pixels).to(self.group.device)
+        return self._front_of(pixels)
+
+    def _front_of(self, pixels: Pixels) -> Activations:
+        moved = torch.tensor(pixels, device=self.group.device)
         if self.stock and isinstance(self.backbone, TwoTowers):
             siglip = self.backbone.siglip_part(torch.from_numpy(self.stock.embed(pixels)))
             return *self.backbone.learning_front(moved, self.blocks), siglip
