@@ -28,7 +28,8 @@ def group(embeddings: Floats, references: Floats, head: Head | None = None) -> I
     """
     if not len(embeddings):
         return np.zeros(0, np.intp)
-    distances: Floats = (1 - embeddings @ embeddings.T) / np.float32(span(references, embeddings.mean(0)))
+    distances = 1 - embeddings @ embeddings.T
+    distances /= span(references, embeddings.mean(0))
     if head:
         whitening = head.prototypes.whitening
         whitened = whitening.distances(embeddings, embeddings, whitening.squares(embeddings))
