@@ -110,8 +110,11 @@ function tabs(active, { may, link }) {
 
 function barred({ title, role: needed }) {
   const { role, collections } = currentKey();
-  const limit = collections && ` and is limited to ${listed(collections.map(quoted))}`;
-  const text = `Your key has the role ${role}${limit ?? ""}.${may(needed, collections?.[0]) ? "" : ` ${title} needs the role ${needed}.`}`;
+  const text = [
+    `Your key has the role ${role}`,
+    collections ? ` and is limited to ${listed(collections.map(quoted))}.` : ".",
+    !may(needed, collections?.[0]) && ` ${title} needs the role ${needed}.`,
+  ];
   const another = async () => (await askForKey("It takes the place of the present key.")) && go();
   return blank("key", "This key does not allow that", text, button("Use another key", another), start());
 }

@@ -119,6 +119,12 @@ def test_the_reports_rows_and_figures_follow_each_remedy(visitor, client):
     assert list(holdings(client).values()) == [8, 9, 9, 8, 8, 9]
 
 
+def test_the_report_gives_its_advice(visitor, client):
+    client.teach("red", photos(RED))
+    visitor.open("report")
+    expect(visitor.page.get_by_role("region", name="Advice")).to_contain_text(client.report().advice[0])
+
+
 def test_giving_up_the_stored_photos_asks_first_and_leaves_a_gallery_without_thumbnails(visitor, client):
     teach_two(client)
     visitor.open("settings")

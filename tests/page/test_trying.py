@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from PIL import ExifTags, Image
@@ -76,6 +77,22 @@ def test_each_correction_replaces_the_last_even_after_a_reload_and_undo_goes_bac
     visitor.press("Undo")
     expect(visitor.notices).to_be_empty()
     assert holdings(client) == {"green": 5, "red": 6}
+
+
+def test_an_unknown_answer_names_the_answer_rate_at_which_it_gets_its_label(visitor, client):
+    client.configure(answer_rate=0.5)
+    shots = [photo(kind, shot) for kind in range(3, 23) for shot in range(3)]
+    near, label = next(
+        (shot, result.candidates[0].label)
+        for shot, result in zip(shots, client.classify_many(shots), strict=True)
+        if 0.55 < result.min_answer_rate < 0.98
+    )
+    visitor.open("try")
+    visitor.hand_over("drop", {"near.png": near})
+    named = visitor.page.get_by_text(f"it would be “{label}”").text_content()
+    client.configure(answer_rate=int(re.search(r"(\d+)%", named)[1]) / 100)
+    visitor.comes_back()
+    expect(visitor.verdict).to_have_text(label)
 
 
 def test_enter_takes_the_class_whose_words_were_begun_and_otherwise_makes_one(visitor, client):

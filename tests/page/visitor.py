@@ -9,7 +9,7 @@ from playwright.sync_api import ConsoleMessage, ElementHandle, Locator, Page, Ro
 from tests.servers import eventually
 from tests.tiny import photo, photos
 
-RED, GREEN, ON_CAMERA, STRANGER = 1, 2, 3, 7
+RED, GREEN, ON_CAMERA, STRANGER = 1, 2, 3, 4
 """Kinds of `tests.tiny.picture`."""
 SHOP = "shop.test"
 """A name for this machine that the browser does not trust as it does localhost."""

@@ -4,7 +4,7 @@ import { fill, h } from "../dom.js";
 import { bar, blank, button, metadataList } from "../parts/controls.js";
 import { pickClass } from "../parts/picker.js";
 import { thumbnails } from "../parts/thumbnails.js";
-import { NONE_OF_THESE, percent, quoted } from "../words.js";
+import { listed, NONE_OF_THESE, percent, quoted } from "../words.js";
 
 /** For each `reason` of an unknown answer: why, what anyone can do, and what a teacher can. */
 const REASONS = {
@@ -13,12 +13,10 @@ const REASONS = {
     "Move closer, or draw a box around the thing.",
     "If it is one of these, or something new, say so below.",
   ],
-  between: ([first, second]) => [
-    second
-      ? `It looks as much like ${quoted(second.label)} as like ${quoted(first.label)}.`
-      : "It lies between classes.",
-    "Show the side where they differ.",
-    "Photos of that side teach them apart.",
+  between: (candidates) => [
+    `It lies between ${listed(candidates.slice(0, 2).map(({ label }) => quoted(label)))}.`,
+    "If it is one of them, show the side where they differ.",
+    "Say below which it is, or that it is something new.",
   ],
   blank: () => [
     "It looks more like an empty picture than like any class.",

@@ -8,7 +8,7 @@ import { confirm } from "../parts/dialogs.js";
 import { notify } from "../parts/notices.js";
 import { pickClass } from "../parts/picker.js";
 import { thumbnails } from "../parts/thumbnails.js";
-import { count, quoted } from "../words.js";
+import { count, plain, quoted } from "../words.js";
 import { emptying, FINAL, mayMove, mergeClass } from "./losses.js";
 
 /** For each list of the report: its field, its title, advice, and what makes a row of one item. */
@@ -90,7 +90,7 @@ export function findingKinds(context) {
     pair(first, second, [named(first), " was taken for ", named(second), ` in ${count(mistaken, "photo")}`]);
 
   return [
-    ["advice", "Advice", "What holds this collection back.", (text) => row(null, text)],
+    ["advice", "Advice", "What holds this collection back.", (text) => row(null, plain(text))],
     ["suspects", "Suspect photos", "These may have the wrong label.", suspect],
     ["shared_photos", "One photo, several labels", "Keep it in the class where it belongs.", shared],
     ["duplicate_classes", "Classes that look the same", "If they are one thing, merge them.", twins],

@@ -5,7 +5,7 @@ import { bar, figure, heading, refreshButton } from "../parts/controls.js";
 import { pager, slices } from "../parts/paging.js";
 import { snippets } from "../parts/snippets.js";
 import { follow } from "../state.js";
-import { count, number, percent, plain } from "../words.js";
+import { count, number, percent } from "../words.js";
 import { findingKinds } from "./findings.js";
 
 const PAGE = 50;
@@ -13,7 +13,6 @@ const PAGE = 50;
 export async function reportView(context) {
   const { api, link, signal } = context;
   const [totals, rows] = [h(".figures"), h("tbody")];
-  const advice = h("section.card.stack", { "aria-label": "Advice" });
   const sections = findingKinds(context).map((kind) => section(...kind));
   let report;
   const pages = pager(
@@ -25,10 +24,6 @@ export async function reportView(context) {
   await follow(signal, async () => {
     report = await api.get("/v1/report", { signal });
     fill(totals, figures(report));
-    fill(
-      advice,
-      report.advice?.map((text) => h("p", {}, plain(text))),
-    );
     for (const { show } of sections) show(report);
     await pages.reload();
   });
@@ -42,7 +37,6 @@ export async function reportView(context) {
     ),
     snippets(api, calls).element,
     totals,
-    advice,
     sections.map(({ element }) => element),
     h("section.card.stack", {}, h("h2", {}, "Classes, the weakest first"), table, pages.more),
   ];
