@@ -20,7 +20,8 @@ EXPECTED = json.loads((FROZEN / "expected.json").read_text(encoding="utf-8"))
 
 def assert_holds(client, expected):
     assert [each.model_dump(mode="json") for each in client.classes()] == expected["classes"]
-    assert [each.model_dump(mode="json") for each in client.examples()] == expected["examples"]
+    examples = [each | {"confirmed": False} for each in expected["examples"]]
+    assert [each.model_dump(mode="json") for each in client.examples()] == examples
     assert client.get_collection().settings.model_dump() == expected["collection"]["settings"]
     assert all(client.example_photo(each["id"]).startswith(b"\xff\xd8") for each in expected["examples"])
     assert_answers(client, expected)
