@@ -1,6 +1,6 @@
 """Choosing the head's parameters on some sets, so that it can be judged on another.
 
-Each of three steps tries a whole grid and keeps the point with the least mean loss over the sets that it may see.
+Each of two steps tries a whole grid and keeps the point with the least mean loss over the sets that it may see.
 """
 
 import itertools
@@ -24,7 +24,6 @@ from newkind.model.head.whitening import Scatter
 Numbers = NDArray[np.floating]
 Grid = Mapping[str, Sequence[float]]
 
-SPACE: Grid = {"centring": (0.4, 0.6, 0.8), "shrinkage": (0.15, 0.3, 0.6)}
 GATE: Grid = {
     "one_shot_slack": (0.1, 0.2, 0.3, 0.4, 0.5),
     "usual_strangeness": (-1.6, -1.5, -1.4, -1.3, -1.2, -1.1, -1.0, -0.9),
@@ -33,7 +32,7 @@ GATE: Grid = {
 }
 CONFIDENCE: Grid = {"sharpness": (7, 9, 12), "half_confidence": (2.0, 2.5, 3.0), "doubt_slope": (1, 1.25, 1.5)}
 """No point leaves an unknown photo a confidence of 0.9."""
-DRAWS = {"five-shot": 2, "open-set": 6, "few-classes": 8, "one-class": 4, "one-shot": 4, "one-scene": 2, "repeats": 2}
+DRAWS = {"five-shot": 2, "open-set": 6, "few-classes": 8, "one-class": 4, "one-shot": 4, "one-scene": 2}
 """Every other draw deals the set's photos again, since not all users' photos drift."""
 _MAIN = {"five-shot": 1, "open-set": 2, "few-classes": 2}
 """The weights of the protocols in which the answer rate should be met, and not just exceeded."""
@@ -72,9 +71,8 @@ class Tuner:
         self._known = truth >= 0
         self._kinds = 3 * self._cells + (truth == UNTAUGHT) + 2 * (truth == UNRELATED)
         self._sizes = np.maximum(np.bincount(self._kinds, minlength=3 * len(cells)), 1)
-        self._measures = cache(self._measure)
+        self._measures = self._measure(DEFAULTS)
         self._steps: list[tuple[Grid, Callable[[Parameters], Numbers]]] = [
-            (SPACE, cache(self._errors)),
             (GATE, cache(self._gate_losses)),
             (CONFIDENCE, cache(self._confidence_losses)),
         ]
@@ -89,16 +87,6 @@ class Tuner:
             best = points[int(np.argmin([losses(point) @ weights for point in points]))]
         return best
 
-    def _errors(self, parameters: Parameters) -> Numbers:
-        errors = np.zeros(len(self._weights))
-        for cell, episode in self._episodes:
-            if self._main[cell]:
-                prototypes = Prototypes.fit(episode.evidence, Scatter.of(episode.evidence), parameters)
-                known = episode.truth >= 0
-                wrong = prototypes.distances(episode.queries[known]).argmin(1) != episode.truth[known]
-                errors[cell] += wrong.mean() / sum(other == cell for other, _ in self._episodes)
-        return errors
-
     def _gate_losses(self, parameters: Parameters) -> Numbers:
         """Meet the answer rates 0.95 and 0.7, and refuse what was not taught."""
         excess = self._excess(parameters)
@@ -112,7 +100,7 @@ class Tuner:
 
     def _confidence_losses(self, parameters: Parameters) -> Numbers:
         """Be as often right as sure, and not be sure of what was not taught."""
-        measures, excess = self._measures(_space(parameters)), self._excess(parameters)
+        measures, excess = self._measures, self._excess(parameters)
         confidences = measures.shares[parameters.sharpness] * belonging(excess, parameters)
         bins = 10 * self._cells + np.minimum(confidences * 10, 9).astype(int)
         gaps = np.bincount(bins, (confidences - measures.hits) * self._known, 10 * len(self._weights))
@@ -120,7 +108,7 @@ class Tuner:
         return calibration + self._means((confidences >= 0.9) & (excess <= _BAR))[1] / 4
 
     def _excess(self, parameters: Parameters) -> Numbers:
-        measures = self._measures(_space(parameters))
+        measures = self._measures
         return measures.gate.with_prior(measures.worth, measures.scarcity, 0, parameters).excess(measures.strangeness)
 
     def _means(self, values: NDArray[np.bool_]) -> Numbers:
@@ -155,7 +143,3 @@ class Tuner:
             whole["scarcity"],
             whole["hits"],
         )
-
-
-def _space(parameters: Parameters) -> Parameters:
-    return replace(DEFAULTS, **{name: getattr(parameters, name) for name in SPACE})

@@ -18,7 +18,7 @@ from rich.table import Table
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.episodes import PROTOCOLS, UNRELATED, UNTAUGHT, Domain, Episode, Photos
-from benchmarks.head_tuning import CONFIDENCE, GATE, SPACE, Tuner
+from benchmarks.head_tuning import CONFIDENCE, GATE, Tuner
 from newkind.model.analysis import evaluation
 from newkind.model.arrays import Flags, Floats, Indices, unit
 from newkind.model.extractor import stock
@@ -159,7 +159,7 @@ def main() -> None:
     tuner = Tuner(domains)
     tuned = {name: tuner.without(name) for name in [None, *(folder.name for folder in options.folders)]}
     chosen = {
-        f"without {name}" if name else "all": {key: getattr(best, key) for key in (*SPACE, *GATE, *CONFIDENCE)}
+        f"without {name}" if name else "all": {key: getattr(best, key) for key in (*GATE, *CONFIDENCE)}
         for name, best in tuned.items()
     }
     show("Parameters", chosen)

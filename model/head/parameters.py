@@ -36,10 +36,10 @@ class Parameters:
     """The runners-up that the nearest class is set against."""
     span_share: float = 0.3
     """The yardstick lies this far from the distance between classes toward that to an empty frame, on a log scale."""
-    usual_strangeness: float = -1.1
-    usual_spread: float = 0.15
+    usual_strangeness: float = -1.3
+    usual_spread: float = 0.2
     """The prior: the mean and the standard deviation of strangeness, among photos of taught classes."""
-    one_shot_slack: float = 0.2
+    one_shot_slack: float = 0.3
     """What that mean gains where classes have one example each, and a k-th of it where they have k."""
     rig_tightening: float = 0.35
     """What it loses where the examples are many but all alike, as later photos from a fixed rig will be too."""

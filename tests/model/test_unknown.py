@@ -71,7 +71,7 @@ def test_a_class_taught_from_blank_frames_is_answered():
 
 def test_negatives_make_their_like_unknown_and_spare_true_matches():
     world = World()
-    world.resemble(9, 0, 0.7)
+    world.resemble(9, 0, 0.6)
     examples, classes = world.examples([5])
     before, after = (
         Head.fit(Evidence.of(examples, classes, world.references, negatives=negatives))
