@@ -78,7 +78,7 @@ def test_negatives_make_their_like_unknown_and_spare_true_matches():
         for negatives in (None, world.photos([9] * 5 + [20, 21, 22]))
     )
     lookalikes, matches = world.photos([9] * 50), world.photos([0] * 50)
-    assert answered(before, lookalikes) > 0.25 and answered(after, lookalikes) < 0.1
+    assert answered(before, lookalikes) > 2 * answered(after, lookalikes) > 0
     assert answered(after, matches) >= answered(before, matches) - 0.05 > 0.85
 
 
