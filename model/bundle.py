@@ -34,7 +34,9 @@ class _AnyManifest(BaseModel, frozen=True):
     format: int
 
 
-class Manifest(_AnyManifest, frozen=True):
+class Manifest(_AnyManifest, frozen=True, revalidate_instances="always"):
+    """Its parts are validated even when given as objects: a crop of 1 must have the identity that 1.0 is read with."""
+
     format: int = 1
     """The oldest that can hold the bundle. `Bundle.seal` sets it."""
     name: str

@@ -48,6 +48,11 @@ def test_the_large_tower_can_be_left_out_of_the_front_and_read_from_an_embedding
     torch.testing.assert_close(activations, backbone.front(photos, 2))
 
 
+def test_a_manifest_has_the_same_identity_once_it_is_read_back():
+    manifest = backbones.load("resnet12-narrow", crop=1).manifest()
+    assert manifest.model_validate_json(manifest.model_dump_json()).identity == manifest.identity
+
+
 def test_the_front_depends_on_none_of_the_parameters_of_the_back(backbone):
     photos, parameters = pixels(backbone.preprocessing.size), backbone.back_parameters(2)
     with torch.enable_grad():

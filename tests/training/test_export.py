@@ -41,6 +41,7 @@ def test_a_backbone_that_diverged_is_not_exported(backbone, tmp_path):
 def test_each_shipped_graph_once_filled_is_its_torch_module(name):
     backbone, bundle = backbones.load(name), stock.prepare(name)
     assert stock.manifests()[name].model_dump(exclude={"format"}) == backbone.manifest().model_dump(exclude={"format"})
+    assert backbone.manifest().identity == bundle.identity
     pixels = probes.pictures(backbone.preprocessing.size, range(2))
     with torch.no_grad():
         embeddings, patches = backbone(torch.from_numpy(pixels))
