@@ -32,7 +32,7 @@ GATE: Grid = {
 }
 CONFIDENCE: Grid = {"sharpness": (7, 9, 12), "half_confidence": (2.0, 2.5, 3.0), "doubt_slope": (1, 1.25, 1.5)}
 """No point leaves an unknown photo a confidence of 0.9."""
-DRAWS = {"five-shot": 2, "open-set": 6, "few-classes": 8, "one-class": 4, "one-shot": 4, "one-scene": 2}
+DRAWS = {"five-shot": 2, "open-set": 6, "few-classes": 8, "one-class": 4, "one-shot": 4, "one-scene": 2, "repeats": 2}
 """Every other draw deals the set's photos again, since not all users' photos drift."""
 _MAIN = {"five-shot": 1, "open-set": 2, "few-classes": 2}
 """The weights of the protocols in which the answer rate should be met, and not just exceeded."""

@@ -25,7 +25,7 @@ from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.head.evidence import SAMPLE, Evidence
 from newkind.model.head.head import Head
-from newkind.model.head.parameters import Parameters
+from newkind.model.head.parameters import DEFAULTS, Parameters
 
 Figures = dict[str, float]
 
@@ -178,6 +178,14 @@ def main() -> None:
                 if domain.extractor is extractor
             }
             show(f"{name}: {meaning}", figures)
+        results[name]["open-set, with the defaults"] = figures = {
+            domain.name: judge(
+                [Episode.draw(domain, "open-set", seed) for seed in options.seeds], DEFAULTS, compare=False
+            )
+            for domain in domains
+            if domain.extractor is extractor
+        }
+        show(f"{name}: open-set, with the defaults", figures)
     if options.out:
         sizes = {
             each.name: {

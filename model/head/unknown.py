@@ -39,6 +39,8 @@ class Gate:
         trust, usual = parameters.trust * worth, parameters.usual_strangeness + parameters.one_shot_slack * scarcity
         usual = usual - parameters.rig_tightening * (1 - scarcity) * (1 - worth) * (1 - trained)
         middle = trust * self.middle + (1 - trust) * usual
+        # The prior allows for drift. It is no reason to be stricter than a hard collection's own examples are.
+        middle = middle + worth * np.maximum(self.middle - middle, 0)
         spread = trust * self.spread + (1 - trust) * parameters.usual_spread
         return Gate(middle + parameters.trained_slack * trained * spread, spread)
 
