@@ -26,7 +26,7 @@ def advice(found: Quality, labels: Sequence[str]) -> list[str]:
         sentences.append(
             f"The examples do not tell {_listed(pairs)}. If two such classes are one thing, merge them. If they differ "
             "in a detail, put a box around that detail when teaching and asking. If they differ in direction or "
-            "position, more photos will hardly help this extractor: train one on them with `newkind train`."
+            "position, teach twenty or more photos of each, or train an extractor on them with `newkind train`."
         )
     return sentences
 
