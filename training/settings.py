@@ -54,7 +54,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     augment: bool = Field(False, description="Random crop, flip and colour jitter.")
     mixup: bool = Field(False, description="Mix each batch by mixup or CutMix.")
     mixed_precision: Literal["auto", "off", "bfloat16", "float16"] = Field(
-        "auto", description="auto uses it where the hardware gains by it."
+        "auto", description="auto uses short types where they pay, and on a CPU SigLIP in int8."
     )
     blend: float | None = Field(
         None, gt=0, le=1, description="How far to move from pretrained to trained weights. Unset: chosen on hold-out."
