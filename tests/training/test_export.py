@@ -17,7 +17,7 @@ from newkind.training.export import export
 @pytest.fixture
 def backbone():
     torch.manual_seed(0)
-    return backbones.ResNet("small", None, Preprocessing(16), [resnet12.Stage(3, 8, halve=True)], 8)
+    return backbones.ResNet("small", None, Preprocessing(16), [resnet12.ResidualStage(3, 8, halve=True)], 8)
 
 
 def test_a_backbone_in_training_exports_as_it_evaluates_and_is_left_as_it_was(backbone, tmp_path):

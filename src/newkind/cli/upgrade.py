@@ -76,7 +76,8 @@ def _move(client: Client, extractor: str, yes: bool) -> None:
     with output.progress() as bar:
         bar.add_task("Loading the extractor", total=None)  # The server fetches a stock one that it lacks.
         previewed = client.start_upgrade(extractor).standby
-    if _wait(client).examples:
+    _wait(client)
+    if client.get_collection().classes > 1:  # Otherwise there is nothing to confuse.
         preview = client.preview_upgrade()
         if preview.photos:
             output.show(
@@ -98,10 +99,10 @@ def _add(client: Client, bundle: str) -> ExtractorInfo:
     return client.add_extractor(stock.find(bundle).folder)
 
 
-def _wait(client: Client) -> Upgrade:
+def _wait(client: Client) -> None:
     with output.progress() as bar:
         task = bar.add_task("Embedding", total=None)
-        return client.wait_for_upgrade(
+        client.wait_for_upgrade(
             progress=lambda now: bar.update(task, total=now.examples, completed=now.examples - now.remaining)
         )
 
