@@ -89,11 +89,13 @@ class _MemoryTransaction(Transaction):
 
     def changed_classes(self, since: str) -> set[str] | None:
         changed: set[str] = set()
+        reached = self.version
         for parent, classes in reversed(self._log):
+            if reached == since:
+                break
             changed |= classes
-            if parent == since:
-                return changed
-        return changed if since == self.version else None
+            reached = parent
+        return changed if reached == since else None
 
     def labels(self, after: str | None = None, limit: int | None = None) -> list[tuple[str, str]]:
         return sorted(entry for entry in self.tables.labels.items() if entry[0] > (after or ""))[:limit]
