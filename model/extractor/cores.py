@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -31,7 +30,8 @@ def in_use() -> Iterator[bool]:
     """
     free, alone = [], True
     with ExitStack() as stack:
-        for seat in _seats(cache_dir()):
+        for number in range(_SEATS):
+            seat = FileLock(cache_dir() / f"cores-{number}.lock")
             try:
                 stack.enter_context(seat.acquire(blocking=False))
                 free.append(seat)
@@ -42,9 +42,3 @@ def in_use() -> Iterator[bool]:
         for seat in free[1:]:
             seat.release()
         yield alone
-
-
-@cache
-def _seats(folder: Path) -> list[FileLock]:
-    """Made once, which is the slow part. Each thread takes a lock by itself."""
-    return [FileLock(folder / f"cores-{number}.lock") for number in range(_SEATS)]
