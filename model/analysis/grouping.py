@@ -2,6 +2,7 @@
 
 Photos of one product lie several times closer together than photos of one kind of animal, so no single distance cuts
 both. The photos are joined into a tree by average linkage, and the groups are the branches that last longest.
+SciPy has that linkage, but would add 140 MB to an install of 307.
 """
 
 import math
