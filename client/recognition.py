@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from newkind import limits
 from newkind.client import values
@@ -22,8 +22,8 @@ from newkind.client.photos import (
 )
 from newkind.client.results import ResultList, Subject
 from newkind.client.values import BoxesLike, BoxLike, LabelLike
-from newkind.errors import Conflict, InvalidInput, NewkindError, TooLarge, describe
-from newkind.schemas import AnswerRate, Embeddings, Failure, Metadata, Result, SimilarExample, Taught, TopK
+from newkind.errors import Conflict, InvalidInput, NewkindError, TooLarge
+from newkind.schemas import AnswerRate, Embeddings, Failure, Metadata, Result, SimilarExample, Taught, TopK, checked
 
 OnBad: TypeAlias = Callable[[NewkindError], object]
 
@@ -34,13 +34,6 @@ class ClassifyOptions(BaseModel, frozen=True):
     answer_rate: AnswerRate | None = None
     explain: bool = False
     inbox: bool = True
-
-    @classmethod
-    def of(cls, **options: Any) -> "ClassifyOptions":
-        try:
-            return cls(**options)
-        except ValidationError as error:
-            raise InvalidInput(describe(error)) from None
 
 
 class Recognition(ABC):
@@ -158,7 +151,9 @@ class Recognition(ABC):
         allowed = None if only is None else values.labels(only)
         if allowed == []:
             raise InvalidInput("`only` is empty. Name at least one label, or leave it out.")
-        options = ClassifyOptions.of(top_k=top_k, only=allowed, answer_rate=answer_rate, explain=explain, inbox=inbox)
+        options = checked(
+            ClassifyOptions, top_k=top_k, only=allowed, answer_rate=answer_rate, explain=explain, inbox=inbox
+        )
 
         def classify(batch: list[PhotoFile]) -> list[Result | NewkindError]:
             return [each.exception() if isinstance(each, Failure) else each for each in self._classify(batch, options)]
@@ -195,7 +190,7 @@ class Recognition(ABC):
     ) -> list[SimilarExample]:
         """The `top_k` examples of the whole collection that are most like the photo, the nearest first."""
         file = replace(read(photo, bgr=bgr), boxes=(None if box is None else values.box(box),))
-        return self._similar(file, ClassifyOptions.of(top_k=top_k).top_k)
+        return self._similar(file, checked(ClassifyOptions, top_k=top_k).top_k)
 
     def group(
         self,

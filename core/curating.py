@@ -135,7 +135,7 @@ class Curating(CollectionBase):
 
 
 def _has_all(key: str, words: list[str]) -> bool:
-    return all(map(unaccented(key).__contains__, words))
+    return not words or all(map(unaccented(key).__contains__, words))
 
 
 def _ordinary(class_id: str) -> str:

@@ -138,7 +138,7 @@ class Reporting(CollectionBase):
             records = self.stored.read(partial(_records, ids=ids))
             for row, record, photo in zip(page, records, self.stored.photos(ids), strict=True):
                 if record and photo:
-                    with suppress(BadImage):  # An import takes photos unread, and the report can do without one.
+                    with suppress(BadImage):  # The report can do without a photo that is damaged.
                         image = decoding.load(photo, record.name, record.box, _VIEWED_SIDE)
                         thumbnails[row] = scenes.thumbnail(image, record.box)
         first, viewed = np.arange(len(taught.ids)), np.array(list(thumbnails), np.intp)

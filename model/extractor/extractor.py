@@ -44,8 +44,7 @@ class Extractor:
             raise CannotStart(f"An extractor needs at least one thread, not {threads}.")
         self.bundle, self.framing = bundle, bundle.manifest.preprocessing
         self._threads = threads or cores.count()
-        self.pool = ThreadPoolExecutor(self._threads, "extractor")
-        """Its threads, which other work may use between embeddings."""
+        self._pool = ThreadPoolExecutor(self._threads, "extractor")
         self._start(device, precision)
         release_memory()
 
@@ -82,7 +81,7 @@ class Extractor:
         with cores.in_use() as alone:
             if len(pixels) == 1:
                 return [run(self._split if alone else self._session, pixels)]
-            return list(self.pool.map(lambda photo: run(self._session, photo[None]), pixels))
+            return list(self._pool.map(lambda photo: run(self._session, photo[None]), pixels))
 
     def _start(self, device: str, precision: str) -> None:
         wanted = Device.named(device)

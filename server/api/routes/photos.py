@@ -22,6 +22,7 @@ from newkind.server.api.uploads import Upload, documented, received, spooled
 router = APIRouter(prefix="/v1", tags=["classify and teach"])
 
 _METADATA: TypeAdapter[schemas.Metadata] = TypeAdapter(schemas.Metadata)
+_FLAG = TypeAdapter(bool)
 _MOVE_HELP = "true takes a photo out of any other class that holds it."
 BoxOption = Annotated[
     str | None, Option(description="left,top,right,bottom as fractions of the photo. May be repeated.")
@@ -159,7 +160,7 @@ async def _teach(
     existing: Existing,
 ) -> schemas.Taught:
     try:
-        move = TypeAdapter(bool).validate_python(upload.text("move") or False)
+        move = _FLAG.validate_python(upload.text("move") or False)
     except ValidationError:
         raise InvalidInput("`move` is true or false.") from None
     async with parts.workers.turn(upload.load):
