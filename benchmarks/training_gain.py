@@ -1,7 +1,7 @@
 """What default training gains over the untrained default extractor, on sets of class folders.
 
-Of at most 60 seeded classes a set, half are base classes and share 800 photos. The others are taught from five each,
-and all share 800 test photos. Finished steps are kept in the work folder, so a repeated command goes on from there.
+Of at most 60 seeded classes a set, half are base classes and share up to 2,000 photos. The others are taught from five
+each, and all share 800 test photos. The work folder keeps each step, so a repeated command goes on from there.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from benchmarks.harness import save
 from newkind.model.extractor import stock
 from tests.servers import NEWKIND
 
-_CLASSES, _PHOTOS, _SHOTS = 60, 800, 5
+_CLASSES, _PHOTOS, _TESTS, _SHOTS = 60, 2000, 800, 5
 
 
 def lay_out(source: Path, work: Path) -> None:
@@ -26,7 +26,7 @@ def lay_out(source: Path, work: Path) -> None:
     for folder in folders:
         photos = sorted(folder.iterdir())
         rng.shuffle(photos)
-        tests = min(_PHOTOS // len(folders), len(photos) // 2)
+        tests = min(_TESTS // len(folders), len(photos) // 2)
         taught = photos[tests:][: _PHOTOS // len(base) if folder in base else _SHOTS]
         parts = {"set/test": photos[:tests], "set/train": taught, "base": taught if folder in base else []}
         for part, some in parts.items():
@@ -46,7 +46,8 @@ def measure(source: Path, work: Path) -> dict[str, Any]:
     untrained, trained = (model["sessions"][-1] for model in scores["models"])
     record = json.loads((bundle / "training.json").read_text())
     verdict = record["verdict"]["conclusion"]
-    return {"blend": record["blend"], "verdict": verdict, "untrained": untrained, "trained": trained}
+    photos = record["trained_photos"] + record["held_out_photos"]
+    return {"photos": photos, "blend": record["blend"], "verdict": verdict, "untrained": untrained, "trained": trained}
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ Activations = tuple[Tensor, ...]
 _POOLED_WEIGHT = 1.4
 _SIGLIP_WEIGHT, _SIGLIP_POOLED_WEIGHT = 1.5, 0.5
 """Chosen on validation photos of six domains, where the optimum is flat."""
+_SIGLIP_LEARNING_BLOCKS = 2
 _PATCH_BLOCKS = {2: 0.7, 8: 1.0, 12: 1.0}
 """Counted from 1, with their weights. Chosen on six kinds of parts."""
 
@@ -89,16 +90,12 @@ class Backbone(nn.Module, ABC):
         """All but the last k blocks. `pixels` may also be floats from 0 to 255, as after mixup."""
         return self._through(self._enter(self._normalised(pixels)), range(self.depth - k))
 
-    def learning_front(self, pixels: Tensor, k: int) -> Activations:
-        """Those of `front`'s activations that the last blocks need."""
-        return self.front(pixels, k)
-
     def back(self, activations: Activations, k: int) -> tuple[Tensor, Tensor]:
         return self._leave(self._through(activations, range(self.depth - k, self.depth)))
 
-    def back_parameters(self, k: int) -> list[nn.Parameter]:
-        """The parameters that `back` uses and `front` does not."""
-        return list(self.blocks[self.depth - k :].parameters())
+    def back_layers(self, k: int) -> nn.Module:
+        """Those that `back` uses and `front` does not."""
+        return nn.ModuleList(self.blocks[self.depth - k :])
 
     def manifest(self, name: str | None = None) -> Manifest:
         """Describes the weights as they are now. Untouched ones go by the hashes of the files that they came in."""
@@ -217,8 +214,8 @@ class TwoTowers(Transformer):
     """DINOv2's embedding, followed by SigLIP 2's, which reads print and knows things by name.
 
     SigLIP's is its pooled output plus the patches of three earlier blocks. The two are all but orthogonal, so their
-    sum tells about as much as both would side by side. Only DINOv2 learns and gives patches: SigLIP belongs to the
-    front, and its embedding is a third activation.
+    sum tells about as much as both would side by side. Only DINOv2 gives patches. Whatever k is, SigLIP's last two
+    blocks and its pooling belong to the back, and its tokens and pooled patches are two more activations.
     """
 
     siglip_centre: Tensor
@@ -239,27 +236,32 @@ class TwoTowers(Transformer):
     def sources(self) -> tuple[hub.Source, ...]:
         return *super().sources, hub.SIGLIP2
 
-    def learning_front(self, pixels: Tensor, k: int) -> Activations:
-        return self._through(super()._enter(self._normalised(pixels)), range(self.depth - k))
+    def back_layers(self, k: int) -> nn.Module:
+        last = self.siglip.blocks[-_SIGLIP_LEARNING_BLOCKS:]
+        return nn.ModuleList([super().back_layers(k), last, self.siglip.norm, self.siglip.attn_pool])
 
-    def siglip_part(self, embeddings: Tensor) -> Tensor:
-        """The third activation, from the (n, dimension) embeddings of any state of the weights."""
-        return functional.normalize(embeddings[:, -self.siglip.embed_dim :], dim=-1)
+    def siglip_output(self, tokens: Tensor) -> Tensor:
+        """(n, s), from any number of the tokens that the front leaves."""
+        for block in list(self.siglip.blocks)[-_SIGLIP_LEARNING_BLOCKS:]:
+            tokens = block(tokens)
+        output: Tensor = self.siglip.attn_pool(self.siglip.norm(tokens))
+        return output
 
     def _enter(self, images: Tensor) -> Activations:
         levels = images * self.std.view(3, 1, 1) + self.mean.view(3, 1, 1)
         tokens, pooled = self.siglip.patch_embed(levels / 127.5 - 1) + self.siglip.pos_embed, []
-        for number, block in enumerate(self.siglip.blocks, 1):
+        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LEARNING_BLOCKS], 1):
             tokens = block(tokens)
             if number in self.siglip_blocks:
                 centre = self.siglip_centre @ functional.layer_norm(tokens, tokens.shape[-1:])
                 pooled.append(functional.normalize(centre[:, 0], dim=-1))
-        parts = self.siglip.attn_pool(self.siglip.norm(tokens)), torch.stack(pooled).sum(0)
-        what, look = (functional.normalize(part, dim=-1) for part in parts)
-        return *super()._enter(images), functional.normalize(what + _SIGLIP_POOLED_WEIGHT * look, dim=-1)
+        return *super()._enter(images), tokens, torch.stack(pooled).sum(0)
 
     def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
-        towers = [super()._embedding(class_token, *rest), _SIGLIP_WEIGHT * rest[1]]
+        pooled, tokens, siglip_pooled = rest
+        what, look = (functional.normalize(part, dim=-1) for part in (self.siglip_output(tokens), siglip_pooled))
+        siglip = functional.normalize(what + _SIGLIP_POOLED_WEIGHT * look, dim=-1)
+        towers = [super()._embedding(class_token, pooled), _SIGLIP_WEIGHT * siglip]
         return functional.normalize(torch.cat(towers, -1), dim=-1)
 
 

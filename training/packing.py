@@ -6,12 +6,10 @@ import os
 import shutil
 import zipfile
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from newkind.errors import BadBundle, Conflict, InvalidInput
 from newkind.folders import photos_beside
-from newkind.model.arrays import Floats
 from newkind.model.bundle import BASE_CLASSES, GRAPH, MANIFEST, TRAINED_ON, Bundle, Manifest, photo_member
 from newkind.model.extractor.extractor import Extractor
 from newkind.model.imaging import decoding
@@ -20,11 +18,11 @@ from newkind.store import archive, vectors
 from newkind.store.records import new_example_id
 from newkind.training.data.photos import TrainingPhoto, by_class, framed
 from newkind.training.evaluate.measures import EmbeddedPhotos
-from newkind.training.progress import Progress
 from newkind.training.record import RECORD
 
 _PROBES = 8
-_LOWEST_COSINE, _LOWEST_IN_INT8 = 0.999, 0.95
+_LOWEST_COSINE = 0.99
+"""It leaves room for bfloat16."""
 
 
 def check_place(out: Path, *, overwrite: bool) -> None:
@@ -52,29 +50,19 @@ def set_apart(manifest: Manifest, photos: Sequence[TrainingPhoto]) -> Manifest:
     return manifest.model_copy(update={"weights": hashlib.sha256(source.encode()).hexdigest()})
 
 
-def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos, *, exact: bool) -> float:
-    """The lowest cosine between the graph's embeddings of some photos and those that were judged."""
-    probes = photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
-    pixels = framed(probes, bundle.manifest.preprocessing)
-    served = Extractor(bundle, device="cpu", precision="float32").embed(pixels)
-    cosine = float((served * embedded.of(probes)).sum(axis=1).min())
-    if not cosine >= (_LOWEST_COSINE if exact else _LOWEST_IN_INT8):
+def probes(photos: Sequence[TrainingPhoto]) -> Sequence[TrainingPhoto]:
+    """The few photos that `check_graph` needs."""
+    return photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
+
+
+def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos) -> float:
+    """The lowest cosine between the graph's embeddings of some photos and training's own."""
+    some = probes(photos)
+    served = Extractor(bundle, device="cpu", precision="float32").embed(framed(some, bundle.manifest.preprocessing))
+    cosine = float((served * embedded.of(some)).sum(axis=1).min())
+    if not cosine >= _LOWEST_COSINE:
         raise BadBundle(f"The ONNX graph differs from the trained network (cosine {cosine:.4f}). Please report this.")
     return min(1, cosine)
-
-
-def as_served(
-    bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos, threads: int, progress: Progress
-) -> EmbeddedPhotos:
-    """The photos through the graph that a server would run. Embedded in another precision than the photos asked
-    about, base classes would lose up to a point to those that are taught later."""
-    extractor, rows = Extractor(bundle, device="cpu", threads=threads), dict[str, Floats]()
-    for place in progress.track(range(len(photos)), "Embedding, as served", len(photos)):
-        if place % threads == 0:
-            some = photos[place : place + threads]
-            pixels = framed(some, extractor.framing)
-            rows.update(zip((photo.digest for photo in some), extractor.embed(pixels), strict=True))
-    return replace(embedded, embeddings=rows)
 
 
 def write_base_classes(

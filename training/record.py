@@ -23,7 +23,7 @@ class TrainingRecord(BaseModel, frozen=True):
     verdict: TrainingVerdict | None
     """At a blend of 0, that of the best blend, which was turned down."""
     onnx_cosine: float
-    """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and the stored one."""
+    """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and training's own."""
 
     @classmethod
     def of(cls, bundle: Bundle) -> "TrainingRecord | None":

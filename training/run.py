@@ -6,19 +6,21 @@ on examples that it has never seen.
 
 import os
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
 
 from newkind.errors import CannotStart
+from newkind.model.arrays import Floats
 from newkind.model.bundle import GRAPH, Bundle, Manifest
 from newkind.model.extractor import stock
-from newkind.training import packing
+from newkind.model.extractor.extractor import Extractor
+from newkind.training import packing, served
 from newkind.training.backbones import Backbone
 from newkind.training.data import sources
 from newkind.training.data.layouts import ReadOptions
-from newkind.training.data.photos import by_class, check, subsample
+from newkind.training.data.photos import TrainingPhoto, by_class, check, subsample
 from newkind.training.data.split import hold_out
 from newkind.training.distributed import ProcessGroup
 from newkind.training.evaluate.verdict import choose, judge
@@ -95,7 +97,7 @@ class _Run:
         candidates = {}
         for blend in _BLENDS if chooses else [settings.blend or 1]:
             trainer.blend(blend)
-            candidates[blend] = trainer.trained(photos)
+            candidates[blend] = trainer.trained(photos if before else packing.probes(photos))
         if not self.group.leads:
             return None
         verdicts = judge(split, before, candidates, settings.seed) if before else {}
@@ -116,16 +118,21 @@ class _Run:
             held_out_classes=novel,
             trained_photos=len(split.seen),
             held_out_photos=len(photos) - len(split.seen),
-            onnx_cosine=packing.check_graph(bundle, photos, after, exact=trainer.is_exact),
+            onnx_cosine=packing.check_graph(bundle, photos, after),
             blend=blend,
             verdict=verdict,
         )
-        if not trainer.is_exact:
-            after = packing.as_served(bundle, photos, after, torch.get_num_threads(), progress)
+        after = replace(after, embeddings=self._as_served(bundle, photos))
         packing.write_base_classes(staged, manifest, photos, after, found.metadata)
         (staged / RECORD).write_text(record.model_dump_json(indent=2, by_alias=True), encoding="utf-8")
         packing.write_photos(Bundle.seal(staged, manifest).photos, photos)
         return record
+
+    def _as_served(self, bundle: Bundle, photos: list[TrainingPhoto]) -> dict[str, Floats]:
+        """In another precision than the photos asked about, base classes would lose up to a point to later ones."""
+        device = "cpu" if self.group.device.type == "cpu" else "auto"
+        extractor = Extractor(bundle, device=device, threads=self.options.threads)
+        return served.embed(extractor, photos, self.options.cache or self.work, self.progress)
 
     def _loaders(self) -> int:
         """On a CPU the network keeps all cores busy, and loading beside it gains nothing."""

@@ -16,7 +16,7 @@ from newkind.errors import InvalidInput
 Dataset = Literal["folder", "cifar100", "cub200", "mini-imagenet"]
 
 _PRESETS = resources.files(__package__) / "presets"
-_EPOCHS = 14
+_EPOCHS = 8
 _FEWEST_STEPS = 50
 
 
@@ -29,7 +29,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     backbone: str = Field("siglip2-dinov2", description="A stock extractor's name, resnet12 or resnet12-narrow.")
     size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: the backbone's own.")
     crop: float | None = Field(None, gt=0, le=1, description="Share that the centre crop keeps. Unset: the backbone's.")
-    blocks: int = Field(4, ge=1, description="How many of the last blocks learn. A ResNet has 4, DINOv2 12.")
+    blocks: int = Field(4, ge=1, description="How many last blocks learn, of a ResNet's 4 or DINOv2's 12.")
 
     method: Literal["rdi", "baseline"] = Field("rdi", description="baseline is cross-entropy for as many steps.")
     masks: Literal["features", "pixels"] = Field("features", description="What the ALR and ALI masks cut.")
@@ -54,7 +54,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     augment: bool = Field(False, description="Random crop, flip and colour jitter.")
     mixup: bool = Field(False, description="Mix each batch by mixup or CutMix.")
     mixed_precision: Literal["auto", "off", "bfloat16", "float16"] = Field(
-        "auto", description="auto uses short types where they pay, and on a CPU SigLIP in int8."
+        "auto", description="auto uses short types where they pay."
     )
     blend: float | None = Field(
         None, gt=0, le=1, description="How far to move from pretrained to trained weights. Unset: chosen on hold-out."

@@ -71,6 +71,16 @@ def transformer(*_: object, **__: object) -> backbones.Backbone:
     return backbones.Transformer("tiny", backbones.RECIPES["dinov2-small"].source, Preprocessing(16), network).eval()
 
 
+def two_towers(*_, **__):
+    small = {"img_size": 16, "embed_dim": 24, "depth": 8, "num_heads": 2, "num_classes": 0}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        siglip = VisionTransformer(patch_size=4, class_token=False, global_pool="map", **small)
+        network = VisionTransformer(patch_size=4, **small)
+    source = backbones.RECIPES["dinov2-small"].source
+    return backbones.TwoTowers("tiny", source, Preprocessing(16), network, siglip).eval()
+
+
 if __name__ == "__main__":
     from newkind.cli import main
 

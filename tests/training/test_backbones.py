@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from timm.models import VisionTransformer
 
 from newkind.errors import InvalidInput
 from newkind.model.extractor import hub, probes, stock
 from newkind.model.extractor.extractor import Extractor
-from newkind.model.imaging.framing import Preprocessing
 from newkind.training import backbones
+from tests.training import made_up
 
 
 def pixels(size):
@@ -22,12 +21,7 @@ def no_gradients():
 
 @pytest.fixture(scope="module", params=["dinov2-small", "resnet18", "resnet12", "two towers"])
 def backbone(request):
-    if request.param != "two towers":
-        return backbones.load(request.param, size=56)
-    small = {"img_size": 16, "embed_dim": 24, "depth": 4, "num_heads": 2, "num_classes": 0}
-    siglip = VisionTransformer(patch_size=8, class_token=False, global_pool="map", **small)
-    network = VisionTransformer(patch_size=4, **small)
-    return backbones.TwoTowers("tiny", hub.DINOV2_SMALL, Preprocessing(16), network, siglip).eval()
+    return made_up.two_towers() if request.param == "two towers" else backbones.load(request.param, size=56)
 
 
 def test_front_and_back_make_the_whole_wherever_it_is_cut(backbone):
@@ -40,21 +34,13 @@ def test_front_and_back_make_the_whole_wherever_it_is_cut(backbone):
         torch.testing.assert_close(backbone.back(backbone.front(photos, k), k), (embeddings, patches))
 
 
-def test_the_large_tower_can_be_left_out_of_the_front_and_read_from_an_embedding(backbone):
-    photos = pixels(backbone.preprocessing.size)
-    activations = backbone.learning_front(photos, 2)
-    if isinstance(backbone, backbones.TwoTowers):
-        activations = *activations, backbone.siglip_part(backbone(photos)[0])
-    torch.testing.assert_close(activations, backbone.front(photos, 2))
-
-
 def test_a_manifest_has_the_same_identity_once_it_is_read_back():
     manifest = backbones.load("resnet12-narrow", crop=1).manifest()
     assert manifest.model_validate_json(manifest.model_dump_json()).identity == manifest.identity
 
 
 def test_the_front_depends_on_none_of_the_parameters_of_the_back(backbone):
-    photos, parameters = pixels(backbone.preprocessing.size), backbone.back_parameters(2)
+    photos, parameters = pixels(backbone.preprocessing.size), list(backbone.back_layers(2).parameters())
     with torch.enable_grad():
         front = sum(tensor.sum() for tensor in backbone.front(photos, 2))
         assert all(gradient is None for gradient in torch.autograd.grad(front, parameters, allow_unused=True))
@@ -77,7 +63,7 @@ def test_training_or_another_size_makes_another_identity():
     before = backbone.manifest()
     assert before.weights == hub.RESNET18.sha256
     assert backbones.load("resnet18", size=160).manifest().identity != before.identity
-    backbone.back_parameters(1)[0].add_(1e-3)
+    next(backbone.back_layers(1).parameters()).add_(1e-3)
     assert backbone.manifest().identity != before.identity
 
 

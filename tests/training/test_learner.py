@@ -22,7 +22,7 @@ def learner(backbone: backbones.Backbone | None = None, **values: Any) -> Learne
     backbone = backbone or made_up.transformer()
     torch.manual_seed(0)
     settings = TrainingSettings.gather(None, None, {"patch_share": 1, "lambda": 1, "beta": 1} | values)
-    return Learner(backbone, 2, torch.randn(3, backbone.patch_dimension), settings, cached=False).train()
+    return Learner(backbone, 2, torch.randn(3, backbone.dimension), settings, cached=False).train()
 
 
 def mask_of(one: Learner) -> Tensor:
@@ -47,13 +47,15 @@ def test_lambda_and_beta_weigh_the_two_added_losses() -> None:
 
 
 @pytest.mark.parametrize("second_stage", [False, True])
-def test_the_dummy_class_learns_only_in_the_second_stage_and_the_front_never(second_stage: bool) -> None:
-    one = learner()
+@pytest.mark.parametrize("make", [made_up.transformer, made_up.two_towers])
+@pytest.mark.parametrize("masks", ["features", "pixels"])
+def test_the_dummy_class_learns_only_in_the_second_stage_and_the_front_never(second_stage, make, masks):
+    one = learner(make(), masks=masks)
     one((PIXELS,), LABELS, second_stage).backward()
     assert one.weights.grad is not None
     assert bool(one.weights.grad[-1].any()) == second_stage
     learning = {parameter for parameter in one.backbone.parameters() if parameter.grad is not None}
-    assert learning == set(one.backbone.back_parameters(2))
+    assert learning == set(one.backbone.back_layers(2).parameters())
 
 
 def test_pixel_masks_send_each_part_of_the_photo_through_the_network() -> None:

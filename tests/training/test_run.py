@@ -33,17 +33,21 @@ from tests.training.made_up import SETTINGS, stored
 
 
 class Exported(Exception):
-    """Ends a run where its slow last part begins, with the identity of the weights."""
+    """Ends a run where its slow last part begins, with the backbone."""
 
 
-def weights_after(folder: Path, out: Path, cache: Path | None = None, **changes: Any) -> str:
+def backbone_after(folder, out, cache=None, **changes):
     def export(backbone: backbones.Backbone, *_: object, **__: object) -> None:
-        raise Exported(backbone.manifest().identity)
+        raise Exported(backbone)
 
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Exported) as ended:
         patch.setattr(run, "export", export)
         train(folder, out, SETTINGS.model_copy(update={"steps": 6, "blend": 1} | changes), RunOptions(cache=cache))
-    return str(ended.value)
+    return ended.value.args[0]
+
+
+def weights_after(*arguments, **changes):
+    return backbone_after(*arguments, **changes).manifest().identity
 
 
 def interrupt(folder: Path, out: Path, at: int, **changes: Any) -> None:
@@ -75,7 +79,7 @@ def test_training_helps_on_photos_that_it_never_saw(trained: Bundle) -> None:
 def test_the_bundle_holds_every_photo_with_the_embedding_that_its_graph_gives(
     trained: Bundle, base_folder: Path
 ) -> None:
-    examples, extractor = stored(trained), Extractor(trained, precision="float32")
+    examples, extractor = stored(trained), Extractor(trained, device="cpu")
     assert len(examples) == 120
     for path in base_folder.glob("*/*"):
         label, example = examples[decoding.digest(path.read_bytes())]
@@ -83,6 +87,18 @@ def test_the_bundle_holds_every_photo_with_the_embedding_that_its_graph_gives(
         assert (label, example.name, example.photo) == (path.parent.name, path.name, decoding.stored_copy(image))
         served = extractor.embed(trained.manifest.preprocessing.pixels(image)[None])
         np.testing.assert_allclose(vectors.unpack([example.embedding], served.shape[1]), served, atol=3e-3)
+
+
+def test_a_run_in_a_short_type_with_nothing_held_out_stores_what_the_graph_gives(base_folder, tmp_path, runs):
+    changes = {"mixed_precision": "bfloat16", "hold_out_photos": 0, "hold_out_classes": 0, "steps": 3}
+    train(base_folder, tmp_path / "out", SETTINGS.model_copy(update=changes), RunOptions(device="cpu"))
+    bundle = Bundle.open(tmp_path / "out")
+    examples, extractor = stored(bundle), Extractor(bundle, device="cpu")
+    assert len(bundle.trained_on) == len(examples) == 120
+    for _, example in examples.values():
+        (path,) = base_folder.glob(f"*/{example.name}")
+        (served,) = extractor.embed(extractor.framing.pixels(decoding.load(path.read_bytes(), ""))[None])
+        assert example.embedding == vectors.pack(served)
 
 
 def test_a_bundle_that_is_handed_on_holds_no_photo_and_answers_alike(trained, tmp_path):
@@ -146,6 +162,19 @@ def test_an_interrupted_run_goes_on_to_the_very_same_weights(
     assert resumed == weights_after(base_folder, tmp_path / "b", **changes)
 
 
+def test_two_towers_resume_and_blend_as_one_network(base_folder, tmp_path, runs, monkeypatch):
+    monkeypatch.setattr(backbones, "load", made_up.two_towers)
+    interrupt(base_folder, tmp_path / "a", 3, patch_share=0.5)
+    assert weights_after(base_folder, tmp_path / "a", patch_share=0.5) == weights_after(
+        base_folder, tmp_path / "b", patch_share=0.5
+    )
+    half, last = (backbone_after(base_folder, tmp_path / "b", blend=blend).state_dict() for blend in (0.5, 1))
+    first = made_up.two_towers().state_dict()
+    moved = [name for name in first if not torch.equal(first[name], last[name])]
+    assert {"blocks.7.mlp.fc2.weight", "siglip.blocks.6.mlp.fc2.weight", "siglip.attn_pool.latent"} <= set(moved)
+    torch.testing.assert_close(half, {name: (first[name] + last[name]) / 2 for name in first})
+
+
 def test_changed_settings_or_photos_start_afresh(
     base_folder: Path, tmp_path: Path, runs: Path, capsys: pytest.CaptureFixture[str]
 ) -> None:
@@ -207,7 +236,7 @@ def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity
     good = made_up.transformer()
 
     def ruin(learner: Any, *_: object) -> None:
-        for parameter in learner.backbone.back_parameters(learner.blocks):
+        for parameter in learner.backbone.back_layers(learner.blocks).parameters():
             parameter.data.normal_(std=30)
 
     monkeypatch.setattr(loop, "fit", ruin)

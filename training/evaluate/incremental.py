@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import torch
 from pydantic import BaseModel
 
 from newkind.model.arrays import Floats
@@ -14,7 +13,7 @@ from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.store import archive, vectors
 from newkind.store.records import digest_of
-from newkind.training.data.cache import TensorCache
+from newkind.training import served
 from newkind.training.data.photos import TrainingPhoto
 from newkind.training.evaluate.analyses import Analyses, PatchCosines
 from newkind.training.evaluate.measures import EmbeddedPhotos, Measures, Predictions
@@ -117,19 +116,11 @@ def _open(model: str) -> Bundle:
 def _embed(
     extractor: Extractor, photos: list[TrainingPhoto], folder: Path | None, progress: Progress
 ) -> EmbeddedPhotos:
-    bundle = extractor.bundle
-    cache = TensorCache(folder / bundle.identity / f"onnx-{extractor.variant}") if folder else None
-    embeddings = _base_embeddings(bundle)
-    missing = [photo for photo in photos if photo.digest not in embeddings]
-    for photo in progress.track(missing, "Embedding", len(missing)):
-        if cache is not None and photo in cache:
-            embeddings[photo.digest] = cache[photo][0].numpy()
-            continue
-        pixels = bundle.manifest.preprocessing.pixels(photo.load(), photo.box)
-        embeddings[photo.digest] = extractor.embed(pixels[None])[0]
-        if cache is not None:
-            cache[photo] = (torch.tensor(embeddings[photo.digest]),)
-    return EmbeddedPhotos(embeddings, extractor.references, bundle.trained_on)
+    embeddings = _base_embeddings(extractor.bundle)
+    embeddings |= served.embed(
+        extractor, [photo for photo in photos if photo.digest not in embeddings], folder, progress
+    )
+    return EmbeddedPhotos(embeddings, extractor.references, extractor.bundle.trained_on)
 
 
 def _base_embeddings(bundle: Bundle) -> dict[str, Floats]:

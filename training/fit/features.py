@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import torch
+from torch import Tensor
+from torch.nn.functional import normalize
 
 from newkind.model import references
 from newkind.model.arrays import Floats, Pixels
-from newkind.model.extractor.extractor import Extractor
-from newkind.training.backbones import Activations, Backbone, TwoTowers
+from newkind.training.backbones import Activations, Backbone
 from newkind.training.data.batches import on_device
 from newkind.training.data.cache import TensorCache
 from newkind.training.data.photos import TrainingPhoto, framed
@@ -23,13 +24,12 @@ _PIXELS_AT_ONCE = 4 * 224**2
 
 @dataclass(frozen=True)
 class Features:
-    """In float32 or as a server computes, since these embeddings are stored beside those that a server makes."""
+    """In training's own precision. They start and judge a run; what a bundle stores comes from its graph."""
 
     backbone: Backbone
     blocks: int
     activations: TensorCache | None
-    stock: Extractor | None
-    """The untrained backbone as it is served. On a CPU it gives SigLIP's part in a third of torch's time."""
+    dtype: torch.dtype
     group: ProcessGroup
     progress: Progress
 
@@ -39,7 +39,8 @@ class Features:
             return tuple(row.half() if row.is_floating_point() else row for (row,) in self._front([photo]))
 
         if self.activations is not None:
-            self.activations.fill(photos, halved, "Caching activations", self.group, self.progress)
+            with self._in_precision():  # Around all photos, so that the weights are cast once.
+                self.activations.fill(photos, halved, "Caching activations", self.group, self.progress)
 
     @torch.no_grad()
     def embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
@@ -58,8 +59,7 @@ class Features:
             if start % size:
                 continue
             batch = mine[start : start + size]
-            activations = self._activations([photos[index] for index in batch])
-            embeddings[batch] = self.backbone.back(activations, self.blocks)[0].cpu()
+            embeddings[batch] = self._back(self._activations([photos[index] for index in batch]))
             if kept is not None:
                 for index in batch:
                     kept[photos[index]] = (embeddings[index].clone(),)
@@ -69,7 +69,7 @@ class Features:
     def references(self) -> Floats:
         """The embeddings of the pictures that the head measures "unrelated" by."""
         self.backbone.eval()
-        return torch.cat([self.backbone.back(some, self.blocks)[0] for some in self._reference_fronts]).cpu().numpy()
+        return torch.cat([self._back(some) for some in self._reference_fronts]).numpy()
 
     @cached_property
     def _reference_fronts(self) -> list[Activations]:
@@ -84,8 +84,13 @@ class Features:
         return self._front_of(framed(photos, self.backbone.preprocessing))
 
     def _front_of(self, pixels: Pixels) -> Activations:
-        moved = torch.tensor(pixels, device=self.group.device)
-        if self.stock and isinstance(self.backbone, TwoTowers):
-            siglip = self.backbone.siglip_part(torch.from_numpy(self.stock.embed(pixels)))
-            return *self.backbone.learning_front(moved, self.blocks), siglip
-        return self.backbone.front(moved, self.blocks)
+        with self._in_precision():
+            return self.backbone.front(torch.tensor(pixels, device=self.group.device), self.blocks)
+
+    def _back(self, activations: Activations) -> Tensor:
+        with self._in_precision():
+            embeddings, _ = self.backbone.back(activations, self.blocks)
+        return normalize(embeddings.float(), dim=-1).cpu()
+
+    def _in_precision(self) -> torch.autocast:
+        return torch.autocast(self.group.device.type, self.dtype, enabled=self.dtype != torch.float32)

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate, normalize
+from torch.nn.functional import cross_entropy, interpolate, normalize
 
-from newkind.training.backbones import Activations, Backbone, Transformer
+from newkind.training.backbones import Activations, Backbone, Transformer, TwoTowers
 from newkind.training.fit import rdi
-from newkind.training.fit.token_crop import crop_tokens, finish
+from newkind.training.fit.token_crop import crop_patches, crop_tokens, finish
 from newkind.training.settings import TrainingSettings
 
 
@@ -19,21 +19,25 @@ class Learner(nn.Module):
     def __init__(
         self, backbone: Backbone, blocks: int, start: Tensor, settings: TrainingSettings, *, cached: bool
     ) -> None:
-        """`start` is the (n, p) first value of the classifier. Inputs are activations if `cached`, else pixels."""
+        """The classifiers begin at `start`, an embedding a class. Inputs are activations if `cached`, else pixels."""
         super().__init__()
         self.backbone, self.blocks, self.settings, self.cached = backbone, blocks, settings, cached
-        self.weights = nn.Parameter(normalize(torch.cat([start, torch.randn(1, start.shape[1])])))
+        width = backbone.patch_dimension
+        self.weights = nn.Parameter(normalize(torch.cat([start[:, :width], torch.randn(1, width)])))
+        # Each tower has its own classifier. Together they get every training photo right, and would learn little.
+        self.siglip_weights = (
+            nn.Parameter(normalize(start[:, -backbone.siglip.embed_dim :])) if isinstance(backbone, TwoTowers) else None
+        )
         backbone.requires_grad_(False)
         self.frozen: Learner | None = None
         if settings.adds_losses and settings.mask_source == "frozen":
             self.frozen = copy.deepcopy(self).requires_grad_(False)
-        for parameter in backbone.back_parameters(blocks):
-            parameter.requires_grad_(True)
+        backbone.back_layers(blocks).requires_grad_(True)
 
     def train(self, mode: bool = True) -> "Learner":
         """The front and the frozen copy keep their batch statistics."""
         super().train(False)
-        self.backbone.blocks[-self.blocks :].train(mode)
+        self.backbone.back_layers(self.blocks).train(mode)
         return self
 
     def compile_back(self) -> None:
@@ -49,14 +53,15 @@ class Learner(nn.Module):
         """L = L_base + λ·CE(f_ALR, y) + β·CE(f_ALI, dummy), the last two in the second stage only."""
         settings, exact = self.settings, torch.autocast(labels.device.type, enabled=False)
         in_pixels = second_stage and settings.masks == "pixels"
-        activations = inputs if self.cached else self.backbone.learning_front(inputs[0], self.blocks)
+        activations = inputs if self.cached else self.backbone.front(inputs[0], self.blocks)
+        loss = self._siglip_loss(activations, labels)
         # Only the mask of a whole map can go back to pixels.
         activations = activations if in_pixels else self._cropped(activations)
         features, patches = self._back(activations)
         with exact:
             # A class token is not the mean patch, as a ResNet's embedding is, and masks need patches that learn too.
             both = torch.cat([features, patches.mean(dim=1)])
-            loss = rdi.base_loss(both, self.weights, torch.cat([labels, labels]), settings.tau)
+            loss = loss + rdi.base_loss(both, self.weights, torch.cat([labels, labels]), settings.tau)
         if not second_stage:
             return loss
 
@@ -68,13 +73,22 @@ class Learner(nn.Module):
             relevant, irrelevant = rdi.added_losses(alr, ali, mask, self.weights, labels, settings.tau)
         return loss + settings.lambda_ * relevant + settings.beta * irrelevant
 
+    def _siglip_loss(self, activations: Activations, labels: Tensor) -> Tensor:
+        """Cross-entropy alone: its patches do not lie in its output's space, so RDI has nothing to mask them by."""
+        if not isinstance(self.backbone, TwoTowers) or self.siglip_weights is None:
+            return torch.zeros((), device=labels.device)
+        tokens = crop_patches(activations[2], self.backbone.siglip.patch_embed.grid_size, self.settings.patch_share)
+        output = self.backbone.siglip_output(tokens).float()
+        with torch.autocast(labels.device.type, enabled=False):
+            return cross_entropy(self.settings.tau * rdi.cosines(output, self.siglip_weights), labels)
+
     def _masked(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         """The features of each photo's ALR part and ALI part, with the rest in the backbone's mean colour."""
         square = mask.unflatten(1, (1, math.isqrt(mask.shape[1]), -1))
         kept = interpolate(square.float(), pixels.shape[1:3]).permute(0, 2, 3, 1).bool()
         parts = torch.cat([torch.where(side, pixels, self.backbone.mean) for side in (kept, ~kept)])
         with _running_statistics_kept(self.backbone):
-            return self._back(self._cropped(self.backbone.learning_front(parts, self.blocks)))[0].chunk(2)
+            return self._back(self._cropped(self.backbone.front(parts, self.blocks)))[0].chunk(2)
 
     def _cropped(self, activations: Activations) -> Activations:
         if isinstance(self.backbone, Transformer) and self.settings.patch_share < 1:

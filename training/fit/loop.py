@@ -92,9 +92,9 @@ def rate(step: int, total: int) -> float:
 
 def _optimizer(learner: Learner) -> torch.optim.Optimizer:
     settings = learner.settings
-    back = {"params": learner.backbone.back_parameters(learner.blocks), "weight_decay": settings.weight_decay}
+    back = {"params": learner.backbone.back_layers(learner.blocks).parameters(), "weight_decay": settings.weight_decay}
     # Decay would shrink the dummy's weight to nothing while the first stage gives it no gradient.
-    classifier = {"params": [learner.weights], "weight_decay": 0}
+    classifier = {"params": learner.parameters(recurse=False), "weight_decay": 0}
     if settings.optimizer == "sgd":
         return torch.optim.SGD([back, classifier], settings.learning_rate, momentum=0.9)
     faster = {"lr": settings.learning_rate * _ADAMW_CLASSIFIER_RATE}

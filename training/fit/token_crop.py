@@ -21,10 +21,14 @@ def window(photos: int, grid: tuple[int, int], share: float) -> Tensor:
     return distances.argsort(dim=1)[:, : max(2, round(share * len(places)))]
 
 
+def crop_patches(patches: Tensor, grid: tuple[int, int], share: float) -> Tensor:
+    """Of (n, h·w, p) patches, those in a window."""
+    return patches.take_along_dim(window(len(patches), grid, share).to(patches.device)[..., None], dim=1)
+
+
 def crop_tokens(backbone: Transformer, tokens: Tensor, share: float) -> Tensor:
     """Of (n, 1 + h·w, p) tokens, the class token and a window's patches."""
-    kept = window(len(tokens), backbone.patcher.grid_size, share).to(tokens.device)
-    return torch.cat([tokens[:, :1], tokens.take_along_dim(1 + kept[..., None], dim=1)], dim=1)
+    return torch.cat([tokens[:, :1], crop_patches(tokens[:, 1:], backbone.patcher.grid_size, share)], dim=1)
 
 
 def finish(backbone: Transformer, tokens: Tensor, blocks: int) -> tuple[Tensor, Tensor]:

@@ -13,7 +13,6 @@ from torch import Tensor
 from newkind.errors import InvalidInput
 from newkind.model.arrays import Floats
 from newkind.model.extractor import stock
-from newkind.model.extractor.extractor import Extractor
 from newkind.training import backbones
 from newkind.training.data.batches import Batches
 from newkind.training.data.cache import TensorCache
@@ -54,8 +53,8 @@ class Trainer:
         if not group.agrees(key):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
         self._kept = cache or work
-        served = self._served(identity)
-        kept = self._kept / (f"{identity}-{served.variant}" if served else identity)
+        dtype = group.dtype(settings.mixed_precision)
+        kept = self._kept / f"{identity}-{dtype}"
         self._checkpoint = work / f"checkpoint-{key}.safetensors"
         self._shared = (
             kept / f"first-stage-{_key(identity, settings.first_stage, split)}.safetensors" if cache else None
@@ -65,7 +64,7 @@ class Trainer:
         activations = (
             TensorCache(kept / f"before-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
         )
-        self._features = Features(self.backbone, blocks, activations, served, group, progress)
+        self._features = Features(self.backbone, blocks, activations, dtype, group, progress)
 
     def untrained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called before `fit`."""
@@ -94,26 +93,12 @@ class Trainer:
         """
         first, last = self._ends
         blended = {name: torch.lerp(first[name], last[name], share) for name in first}
-        self.backbone.blocks[-self._features.blocks :].load_state_dict(blended, strict=False)
+        self.backbone.back_layers(self._features.blocks).load_state_dict(blended, strict=False)
 
     def trained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called after `fit`."""
         seen = {photo.digest for photo in self._split.seen}
         return EmbeddedPhotos(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
-
-    @property
-    def is_exact(self) -> bool:
-        """Whether its embeddings are float32's."""
-        return self._features.stock is None
-
-    def _served(self, identity: str) -> Extractor | None:
-        pays = isinstance(self.backbone, backbones.TwoTowers) and self._group.device.type == "cpu"
-        if (
-            not (pays and stock.has_identity(self._settings.backbone, identity))
-            or self._settings.mixed_precision == "off"
-        ):
-            return None
-        return Extractor(stock.prepare(self._settings.backbone), device="cpu", threads=torch.get_num_threads())
 
     def _embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
         self._features.fill_cache(photos)
@@ -134,17 +119,16 @@ class Trainer:
 
     def _first_weights(self, classes: int) -> Tensor:
         """A pretrained backbone's classifier starts at the class means."""
-        width = self.backbone.patch_dimension
         if not self.backbone.source:
-            return torch.randn(classes, width)
+            return torch.randn(classes, self.backbone.dimension)
         sample = subsample(self._split.seen, _PHOTOS_FOR_A_FIRST_WEIGHT, self._settings.seed)
         embeddings = self._embed(sample, "Embedding, untrained", self._untrained)
         rows = [[torch.from_numpy(embeddings[photo.digest]) for photo in some] for some in by_class(sample).values()]
-        return torch.stack([torch.stack(some).mean(dim=0)[:width] for some in rows])
+        return torch.stack([torch.stack(some).mean(dim=0) for some in rows])
 
 
 def _learnable(backbone: backbones.Backbone, blocks: int) -> dict[str, Tensor]:
-    state = backbone.blocks[-blocks:].state_dict()
+    state = backbone.back_layers(blocks).state_dict()
     return {name: value.clone() for name, value in state.items() if value.is_floating_point()}
 
 
