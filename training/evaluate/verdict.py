@@ -76,8 +76,8 @@ class TrainingVerdict(BaseModel, frozen=True):
 
     @property
     def merit(self) -> float:
-        """Above zero if the trained extractor is the better one. Never so if it gets fewer photos right in use."""
-        if (self.in_use.after.AA or 0) < (self.in_use.before.AA or 0):
+        """Above zero if the trained extractor is the better one. Never so if it does worse in use, by either count."""
+        if self.in_use.gain < 0 or (self.in_use.after.AA or 0) < (self.in_use.before.AA or 0):
             return -math.inf
         return self.in_use.gain + _SINGLE_SHOT_WEIGHT * self.single_shot.gain
 
