@@ -1,7 +1,8 @@
 """What default training gains over the untrained default extractor, on sets of class folders.
 
 Of at most 60 seeded classes a set, half are base classes and share up to 2,000 photos. The others are taught from five
-each, and all share 800 test photos. The work folder keeps each step, so a repeated command goes on from there.
+each, and all share up to 800 test photos. A set that has train/ and test/ keeps that split. The work folder keeps each
+step, so a repeated command goes on from there.
 """
 
 import argparse
@@ -20,20 +21,30 @@ _CLASSES, _PHOTOS, _TESTS, _SHOTS = 60, 2000, 800, 5
 
 def lay_out(source: Path, work: Path) -> None:
     """Links to the photos: base/ to train on, and set/ with train/ and test/."""
-    rng, folders = random.Random(0), sorted(path for path in source.iterdir() if path.is_dir())
+    is_split = (source / "test").is_dir()
+    folders = sorted(path for path in (source / "train" if is_split else source).iterdir() if path.is_dir())
+    rng = random.Random(0)
     folders = rng.sample(folders, min(len(folders), _CLASSES))
-    base = folders[: len(folders) // 2]
+    base, tests = folders[: len(folders) // 2], _TESTS // len(folders)
     for folder in folders:
-        photos = sorted(folder.iterdir())
-        rng.shuffle(photos)
-        tests = min(_TESTS // len(folders), len(photos) // 2)
-        taught = photos[tests:][: _PHOTOS // len(base) if folder in base else _SHOTS]
-        parts = {"set/test": photos[:tests], "set/train": taught, "base": taught if folder in base else []}
+        photos = _shuffled(folder, rng)
+        if is_split:
+            asked = _shuffled(source / "test" / folder.name, rng)[:tests]
+        else:
+            asked = photos[: min(tests, len(photos) // 2)]
+        taught = [photo for photo in photos if photo not in asked][: _PHOTOS // len(base) if folder in base else _SHOTS]
+        parts = {"set/test": asked, "set/train": taught, "base": taught if folder in base else []}
         for part, some in parts.items():
             for photo in some:
                 (link := work / part / folder.name / photo.name).parent.mkdir(parents=True, exist_ok=True)
                 link.unlink(missing_ok=True)
                 link.symlink_to(photo.resolve())
+
+
+def _shuffled(folder: Path, rng: random.Random) -> list[Path]:
+    photos = sorted(folder.iterdir())
+    rng.shuffle(photos)
+    return photos
 
 
 def measure(source: Path, work: Path) -> dict[str, Any]:
