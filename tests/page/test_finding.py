@@ -69,6 +69,11 @@ def test_waiting_for_a_network_is_said_holds_nothing_up_and_ends_in_the_answer_o
 
     reply = refusal(409, "conflict", "It keeps no photos. Turn keep_photos on.")
     expect(visitor.page.get_by_role("alert")).to_have_text("It keeps no photos. Turn “Keep photos” on.")
-    reply = {"json": {"results": [{"objects": [], "counts": {}}]}}
+    # The Undo's refresh may still ask by itself, and must not get the answer before the press does.
+    nothing = {"json": {"results": [{"objects": [], "counts": {}}]}}
+    visitor.page.evaluate("addEventListener('click', () => (window.pressed = true), { capture: true })")
+    visitor.page.route(
+        FINDING, lambda route: route.fulfill(**nothing if visitor.page.evaluate("window.pressed") else reply)
+    )
     visitor.press("Try again")
     expect(visitor.verdict).to_have_text("nothing found")
