@@ -185,8 +185,9 @@ class Transformer(Backbone):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Keeps the last block's patches off the embedding's path, so that a graph cut down to it skips them."""
-        tokens, *rest = activations = self.front(pixels, 1)
-        return self._embedding(_class_token(self.blocks[-1], tokens), *rest), self.back(activations, 1)[1]
+        tokens, *rest = self.front(pixels, 1)
+        embeddings = self._embedding(_class_token(self.blocks[-1], tokens), *rest)
+        return embeddings, self._patches(self.blocks[-1](tokens))
 
     def _enter(self, images: Tensor) -> Activations:
         patches = self.patcher(images)
@@ -203,7 +204,11 @@ class Transformer(Backbone):
 
     def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]:
         tokens, *rest = activations
-        return self._embedding(tokens[:, 0], *rest), self.norm(tokens[:, 1:]).unflatten(1, self.patcher.grid_size)
+        return self._embedding(tokens[:, 0], *rest), self._patches(tokens)
+
+    def _patches(self, tokens: Tensor) -> Tensor:
+        patches: Tensor = self.norm(tokens[:, 1:]).unflatten(1, self.patcher.grid_size)
+        return patches
 
     def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
         what, look = (functional.normalize(part, dim=-1) for part in (self.norm(class_token), rest[0]))

@@ -92,6 +92,9 @@ class ProcessGroup:
         native = getattr(torch.cpu, "_is_avx512_bf16_supported", bool)
         return torch.bfloat16 if native() else torch.float32
 
+    def autocast(self, dtype: torch.dtype) -> torch.autocast:
+        return torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32)
+
 
 def _device(name: str, local_rank: int) -> torch.device:
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):

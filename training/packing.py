@@ -21,8 +21,7 @@ from newkind.training.evaluate.measures import EmbeddedPhotos
 from newkind.training.record import RECORD
 
 _PROBES = 8
-_LOWEST_COSINE = 0.99
-"""It leaves room for bfloat16."""
+_LOWEST_COSINE, _LOWEST_IN_A_SHORT_TYPE = 0.999, 0.99
 
 
 def check_place(out: Path, *, overwrite: bool) -> None:
@@ -55,12 +54,12 @@ def probes(photos: Sequence[TrainingPhoto]) -> Sequence[TrainingPhoto]:
     return photos[:: max(1, len(photos) // _PROBES)][:_PROBES]
 
 
-def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos) -> float:
+def check_graph(bundle: Bundle, photos: Sequence[TrainingPhoto], embedded: EmbeddedPhotos, *, exact: bool) -> float:
     """The lowest cosine between the graph's embeddings of some photos and training's own."""
     some = probes(photos)
     served = Extractor(bundle, device="cpu", precision="float32").embed(framed(some, bundle.manifest.preprocessing))
     cosine = float((served * embedded.of(some)).sum(axis=1).min())
-    if not cosine >= _LOWEST_COSINE:
+    if not cosine >= (_LOWEST_COSINE if exact else _LOWEST_IN_A_SHORT_TYPE):
         raise BadBundle(f"The ONNX graph differs from the trained network (cosine {cosine:.4f}). Please report this.")
     return min(1, cosine)
 

@@ -110,6 +110,7 @@ class _Run:
         manifest = _write_graph(trainer.backbone, staged, self.options.name or out.resolve().name)
         manifest = manifest if blend else packing.set_apart(manifest, photos)
         bundle = Bundle.seal(staged, manifest)
+        exact = self.group.dtype(settings.mixed_precision) == torch.float32
         record = TrainingRecord(
             extractor=manifest.identity,
             settings=settings,
@@ -118,7 +119,7 @@ class _Run:
             held_out_classes=novel,
             trained_photos=len(split.seen),
             held_out_photos=len(photos) - len(split.seen),
-            onnx_cosine=packing.check_graph(bundle, photos, after),
+            onnx_cosine=packing.check_graph(bundle, photos, after, exact=exact),
             blend=blend,
             verdict=verdict,
         )

@@ -21,4 +21,4 @@ def test_a_gpu_trains_a_bundle_that_helps_and_that_a_cpu_serves_alike(base_folde
     record = train(base_folder, tmp_path / "out", SETTINGS.model_copy(update=changes), RunOptions())
     assert "1 × cuda" in capsys.readouterr().err
     assert record.verdict.conclusion == "helped"
-    assert record.onnx_cosine > 0.999
+    assert record.onnx_cosine > (0.9999 if record.settings.mixed_precision == "off" else 0.999)

@@ -86,7 +86,13 @@ def verdict_of(base: float, novel: float, single_shot: float = 0, better: int = 
 
 @pytest.mark.parametrize(
     ("half", "whole", "blend"),
-    [((2, 1), (4, -3), 0.5), ((0, 0, 5), (0, 0, 9), 1), ((-1, 0, 40), (-1, 3, 40), 0), ((0, 0), (1, -3, 40), 0)],
+    [
+        ((2, 1), (4, -3), 0.5),
+        ((0, 0, 5), (0, 0, 9), 1),
+        ((-1, 0, 40), (-1, 3, 40), 0),
+        ((0, 0), (1, -3), 0),
+        ((0, 0), (1, -3, 40), 0),
+    ],
 )
 def test_the_best_blend_is_chosen_and_never_one_that_is_worse_in_use(half, whole, blend):
     assert choose({0.5: verdict_of(*half), 1: verdict_of(*whole)})[0] == blend

@@ -39,7 +39,7 @@ class Features:
             return tuple(row.half() if row.is_floating_point() else row for (row,) in self._front([photo]))
 
         if self.activations is not None:
-            with self._in_precision():  # Around all photos, so that the weights are cast once.
+            with self.group.autocast(self.dtype):  # Around all photos, so that the weights are cast once.
                 self.activations.fill(photos, halved, "Caching activations", self.group, self.progress)
 
     @torch.no_grad()
@@ -84,13 +84,10 @@ class Features:
         return self._front_of(framed(photos, self.backbone.preprocessing))
 
     def _front_of(self, pixels: Pixels) -> Activations:
-        with self._in_precision():
+        with self.group.autocast(self.dtype):
             return self.backbone.front(torch.tensor(pixels, device=self.group.device), self.blocks)
 
     def _back(self, activations: Activations) -> Tensor:
-        with self._in_precision():
+        with self.group.autocast(self.dtype):
             embeddings, _ = self.backbone.back(activations, self.blocks)
         return normalize(embeddings.float(), dim=-1).cpu()
-
-    def _in_precision(self) -> torch.autocast:
-        return torch.autocast(self.group.device.type, self.dtype, enabled=self.dtype != torch.float32)

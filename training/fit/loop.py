@@ -57,7 +57,7 @@ def fit(
             for parameters, peak in zip(optimizer.param_groups, peaks, strict=True):
                 parameters["lr"] = peak * rate(step, total)
             adds_losses = settings.adds_losses and step >= second_stage
-            with torch.autocast(group.device.type, dtype, enabled=dtype != torch.float32):
+            with group.autocast(dtype):
                 loss = network(inputs, labels, adds_losses)
             optimizer.zero_grad()
             scaler.scale(loss).backward()
