@@ -24,7 +24,7 @@ Activations = tuple[Tensor, ...]
 _POOLED_WEIGHT = 1.4
 _SIGLIP_WEIGHT, _SIGLIP_POOLED_WEIGHT = 1.5, 0.5
 """Chosen on validation photos of six domains, where the optimum is flat."""
-_SIGLIP_LEARNING_BLOCKS = 2
+_SIGLIP_LAST_BLOCKS = 2
 _PATCH_BLOCKS = {2: 0.7, 8: 1.0, 12: 1.0}
 """Counted from 1, with their weights. Chosen on six kinds of parts."""
 
@@ -219,8 +219,9 @@ class TwoTowers(Transformer):
     """DINOv2's embedding, followed by SigLIP 2's, which reads print and knows things by name.
 
     SigLIP's is its pooled output plus the patches of three earlier blocks. The two are all but orthogonal, so their
-    sum tells about as much as both would side by side. Only DINOv2 gives patches. Whatever k is, SigLIP's last two
-    blocks and its pooling belong to the back, and its tokens and pooled patches are two more activations.
+    sum tells about as much as both would side by side. Only DINOv2 gives patches. SigLIP's tokens and pooled
+    patches are two more activations. Its last two blocks and its pooling always belong to the back, and its other
+    blocks go with DINOv2's first.
     """
 
     siglip_centre: Tensor
@@ -242,25 +243,31 @@ class TwoTowers(Transformer):
         return *super().sources, hub.SIGLIP2
 
     def back_layers(self, k: int) -> nn.Module:
-        last = self.siglip.blocks[-_SIGLIP_LEARNING_BLOCKS:]
-        return nn.ModuleList([super().back_layers(k), last, self.siglip.norm, self.siglip.attn_pool])
+        return nn.ModuleList([super().back_layers(k), self._siglip_back(k), self.siglip.norm, self.siglip.attn_pool])
 
-    def siglip_output(self, tokens: Tensor) -> Tensor:
-        """(n, s), from any number of the tokens that the front leaves."""
-        for block in list(self.siglip.blocks)[-_SIGLIP_LEARNING_BLOCKS:]:
+    def siglip_output(self, tokens: Tensor, k: int = 0) -> Tensor:
+        """(n, s), from any number of the tokens that `front(pixels, k)` leaves."""
+        for block in self._siglip_back(k):
             tokens = block(tokens)
         output: Tensor = self.siglip.attn_pool(self.siglip.norm(tokens))
         return output
 
+    def _siglip_back(self, k: int) -> nn.ModuleList:
+        return nn.ModuleList(list(self.siglip.blocks)[0 if k == self.depth else -_SIGLIP_LAST_BLOCKS :])
+
     def _enter(self, images: Tensor) -> Activations:
         levels = images * self.std.view(3, 1, 1) + self.mean.view(3, 1, 1)
-        tokens, pooled = self.siglip.patch_embed(levels / 127.5 - 1) + self.siglip.pos_embed, []
-        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LEARNING_BLOCKS], 1):
+        tokens = self.siglip.patch_embed(levels / 127.5 - 1) + self.siglip.pos_embed
+        return *super()._enter(images), tokens, torch.zeros_like(tokens[:, 0])
+
+    def _through(self, activations: Activations, blocks: range) -> Activations:
+        *dinov2, tokens, pooled = super()._through(activations, blocks)
+        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LAST_BLOCKS] if 0 in blocks else [], 1):
             tokens = block(tokens)
             if number in self.siglip_blocks:
                 centre = self.siglip_centre @ functional.layer_norm(tokens, tokens.shape[-1:])
-                pooled.append(functional.normalize(centre[:, 0], dim=-1))
-        return *super()._enter(images), tokens, torch.stack(pooled).sum(0)
+                pooled = pooled + functional.normalize(centre[:, 0], dim=-1)
+        return *dinov2, tokens, pooled
 
     def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
         pooled, tokens, siglip_pooled = rest

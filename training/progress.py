@@ -1,7 +1,7 @@
 """What a long run tells the person who waits for it."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import TypeVar
 
@@ -26,6 +26,11 @@ class Progress:
         if not total:
             return iter(items)
         return self._bar(items, what, total) if self._console.is_terminal else self._lines(items, what, total)
+
+    def batches(self, items: Sequence[T], size: int, what: str) -> Iterator[Sequence[T]]:
+        """Counts items, not batches."""
+        starts = self.track(range(len(items)), what, len(items))
+        return (items[start : start + size] for start in starts if not start % size)
 
     def _bar(self, items: Iterable[T], what: str, total: int) -> Iterator[T]:
         with progress.Progress(

@@ -17,13 +17,13 @@ from newkind.model.bundle import GRAPH, Bundle, Manifest
 from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.training import packing, served
-from newkind.training.backbones import Backbone
+from newkind.training.backbones import Backbone, TwoTowers
 from newkind.training.data import sources
 from newkind.training.data.layouts import ReadOptions
 from newkind.training.data.photos import TrainingPhoto, by_class, check, subsample
 from newkind.training.data.split import hold_out
 from newkind.training.distributed import ProcessGroup
-from newkind.training.evaluate.verdict import choose, judge
+from newkind.training.evaluate.verdict import choose, judge, mistakes
 from newkind.training.export import export
 from newkind.training.fit.trainer import Trainer
 from newkind.training.progress import Progress
@@ -31,7 +31,8 @@ from newkind.training.record import RECORD, TrainingRecord
 from newkind.training.settings import TrainingSettings
 from newkind.training.workspace import workspace
 
-_BLENDS = (0.35, 0.7, 1)
+_MISTAKES_FOR_DEPTH = 0.015
+"""With fewer, whole photos have nothing left to teach, and the last blocks gain more from small windows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,19 +84,25 @@ class _Run:
         photos = check(sample, progress, skip_bad=reading.skip_bad)
         split = hold_out(photos, settings.hold_out_photos, settings.hold_out_classes, settings.seed)
         trained, novel = list(by_class(split.seen)), list(by_class(split.novel))
+        trainer = Trainer(settings, split, self.work, self.options.cache, self.group, progress)
+        before = trainer.untrained(photos) if split.unseen or split.novel else None
+        deep = settings.deepened(len(split.seen)) if isinstance(trainer.backbone, TwoTowers) else None
+        if before and deep and (wrong := mistakes(split, before, settings.seed)) > _MISTAKES_FOR_DEPTH:
+            progress.say(
+                f"The untrained extractor gets {wrong:.0%} of the held-out photos wrong, so every block will learn. "
+                f"That takes about twice as long as --blocks {settings.blocks}."
+            )
+            settings, trainer = deep, Trainer(deep, split, self.work, self.options.cache, self.group, progress)
         steps = settings.total_steps(len(split.seen))
         progress.say(
             f"Training on {len(split.seen):,} photos of {len(trained):,} classes for {steps:,} steps on "
             f"{self.group.size} × {self.group.device.type}. Held out: {len(split.unseen):,} more photos of those, "
             f"and {len(split.novel):,} of {len(novel):,} other classes."
         )
-
-        trainer = Trainer(settings, split, self.work, self.options.cache, self.group, progress)
-        before = trainer.untrained(photos) if split.unseen or split.novel else None
         trainer.fit(self._loaders(), compiled=self.options.compiled)
         chooses = before and trainer.backbone.source and not settings.blend
         candidates = {}
-        for blend in _BLENDS if chooses else [settings.blend or 1]:
+        for blend in trainer.blends if chooses else [settings.blend or 1]:
             trainer.blend(blend)
             candidates[blend] = trainer.trained(photos if before else packing.probes(photos))
         if not self.group.leads:

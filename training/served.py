@@ -21,10 +21,7 @@ def embed(
     cache = TensorCache(kept / extractor.bundle.identity / f"onnx-{extractor.variant}") if kept else None
     embeddings = {photo.digest: cache[photo][0].numpy() for photo in photos if cache and photo in cache}
     missing = [photo for photo in photos if photo.digest not in embeddings]
-    for start in progress.track(range(len(missing)), "Embedding, as served", len(missing)):
-        if start % _BATCH:
-            continue
-        batch = missing[start : start + _BATCH]
+    for batch in progress.batches(missing, _BATCH, "Embedding, as served"):
         for photo, embedding in zip(batch, extractor.embed(framed(batch, extractor.framing)), strict=True):
             embeddings[photo.digest] = embedding
             if cache:

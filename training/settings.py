@@ -29,7 +29,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     backbone: str = Field("siglip2-dinov2", description="A stock extractor's name, resnet12 or resnet12-narrow.")
     size: int | None = Field(None, ge=14, le=1024, description="Pixels across. Unset: the backbone's own.")
     crop: float | None = Field(None, gt=0, le=1, description="Share that the centre crop keeps. Unset: the backbone's.")
-    blocks: int = Field(4, ge=1, description="How many last blocks learn, of a ResNet's 4 or DINOv2's 12.")
+    blocks: int = Field(4, ge=1, description="Last blocks that learn, of a ResNet's 4 or a transformer's 12.")
 
     method: Literal["rdi", "baseline"] = Field("rdi", description="baseline is cross-entropy for as many steps.")
     masks: Literal["features", "pixels"] = Field("features", description="What the ALR and ALI masks cut.")
@@ -41,6 +41,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     lambda_: float = Field(1, ge=0, alias="lambda", description="Weight of the ALR loss.")
     beta: float = Field(0.25, ge=0, description="Weight of the ALI loss.")
     tau: float = Field(64, gt=0, description="Scale of the cosine logits.")
+    siglip_tau: float = Field(64, gt=0, description="The same for SigLIP, whose cosines span a third of the range.")
 
     epochs: int | None = Field(
         None, ge=1, description=f"Unset: {_EPOCHS}, or with few photos as many as make {_FEWEST_STEPS} steps."
@@ -51,6 +52,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     learning_rate: float = Field(5e-5, gt=0, description="The peak, between a warm-up and a cosine decay.")
     weight_decay: float = Field(0, ge=0, description="On the backbone's weights.")
     patch_share: float = Field(0.25, gt=0, le=1, description="Share of a transformer's patches that each step uses.")
+    scatter: bool = Field(False, description="Take that share from all over the photo, not from one window.")
     augment: bool = Field(False, description="Random crop, flip and colour jitter.")
     mixup: bool = Field(False, description="Mix each batch by mixup or CutMix.")
     mixed_precision: Literal["auto", "off", "bfloat16", "float16"] = Field(
@@ -77,6 +79,14 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
                 for problem in error.errors()
             ]
             raise InvalidInput(f"Bad setting. {'; '.join(problems)}. See `newkind train --help`.") from None
+
+    def deepened(self, photos: int) -> "TrainingSettings | None":
+        """With the preset "deep", unless any of its settings has been given. Few photos still get enough steps."""
+        preset = _preset("deep")
+        if preset.keys() & self.model_fields_set:
+            return None
+        deep = self.model_validate(self.model_dump(by_alias=True) | preset)
+        return deep.model_copy(update={"steps": self.steps or max(deep.total_steps(photos), _FEWEST_STEPS)})
 
     @property
     def adds_losses(self) -> bool:

@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from newkind.training import backbones
 from newkind.training.fit import rdi
 from newkind.training.fit.learner import Learner
-from newkind.training.fit.token_crop import crop_tokens, finish, window
+from newkind.training.fit.token_crop import crop_tokens, finish, scatter, window
 from newkind.training.settings import TrainingSettings
 from tests.training import made_up
 
@@ -18,11 +18,11 @@ PIXELS = torch.randint(256, (4, 16, 16, 3), dtype=torch.uint8, generator=torch.G
 LABELS = torch.tensor([0, 1, 2, 0])
 
 
-def learner(backbone: backbones.Backbone | None = None, **values: Any) -> Learner:
+def learner(backbone: backbones.Backbone | None = None, blocks: int = 2, **values: Any) -> Learner:
     backbone = backbone or made_up.transformer()
     torch.manual_seed(0)
     settings = TrainingSettings.gather(None, None, {"patch_share": 1, "lambda": 1, "beta": 1} | values)
-    return Learner(backbone, 2, torch.randn(3, backbone.dimension), settings, cached=False).train()
+    return Learner(backbone, blocks, torch.randn(3, backbone.dimension), settings, cached=False).train()
 
 
 def mask_of(one: Learner) -> Tensor:
@@ -56,6 +56,19 @@ def test_the_dummy_class_learns_only_in_the_second_stage_and_the_front_never(sec
     assert bool(one.weights.grad[-1].any()) == second_stage
     learning = {parameter for parameter in one.backbone.parameters() if parameter.grad is not None}
     assert learning == set(one.backbone.back_layers(2).parameters())
+
+
+def test_with_all_blocks_every_block_of_both_towers_learns():
+    one = learner(made_up.two_towers(), blocks=8, patch_share=0.5, scatter=True)
+    one((PIXELS,), LABELS, True).backward()
+    learning = {parameter for parameter in one.backbone.parameters() if parameter.grad is not None}
+    assert learning == set(one.backbone.back_layers(8).parameters())
+    assert learning > {*one.backbone.blocks.parameters(), *one.backbone.siglip.blocks.parameters()}
+
+
+def test_the_loss_of_whole_photos_is_the_same_however_many_blocks_learn():
+    few, every = (learner(made_up.two_towers(), blocks)((PIXELS,), LABELS, True) for blocks in (2, 8))
+    torch.testing.assert_close(few, every)
 
 
 def test_pixel_masks_send_each_part_of_the_photo_through_the_network() -> None:
@@ -101,10 +114,18 @@ def test_a_window_is_a_compact_share_of_different_patches(side: int, share: floa
     assert len(windows.unique(dim=0)) > 1
 
 
+@given(side=st.integers(8, 16), share=st.floats(0.4, 0.6), seed=st.integers(0, 99))
+def test_a_scatter_is_a_share_of_different_patches_from_every_quarter(side, share, seed):
+    torch.manual_seed(seed)
+    for kept in scatter(4, (side, side), share):
+        assert len(kept.unique()) == round(share * side * side)
+        assert len({(2 * (place // side) // side, 2 * (place % side) // side) for place in kept.tolist()}) == 4
+
+
 def test_a_crop_of_all_patches_gives_the_features_that_are_served() -> None:
     backbone = made_up.transformer()
     assert isinstance(backbone, backbones.Transformer)
-    token, patches = finish(backbone, crop_tokens(backbone, backbone.front(PIXELS, 2)[0], 1), 2)
+    token, patches = finish(backbone, crop_tokens(backbone, backbone.front(PIXELS, 2)[0], made_up.SETTINGS), 2)
     embeddings, maps = backbone(PIXELS)
     torch.testing.assert_close(normalize(token), normalize(embeddings[:, : backbone.patch_dimension]))
     torch.testing.assert_close(patches.mean(dim=1), maps.mean(dim=(1, 2)))

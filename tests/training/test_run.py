@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from typer.testing import CliRunner
 
 from newkind import Classifier, Client
@@ -36,12 +38,13 @@ class Exported(Exception):
     """Ends a run where its slow last part begins, with the backbone."""
 
 
-def backbone_after(folder, out, cache=None, **changes):
-    def export(backbone: backbones.Backbone, *_: object, **__: object) -> None:
-        raise Exported(backbone)
+def end_with(backbone, *_, **__):
+    raise Exported(backbone)
 
+
+def backbone_after(folder, out, cache=None, **changes):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Exported) as ended:
-        patch.setattr(run, "export", export)
+        patch.setattr(run, "export", end_with)
         train(folder, out, SETTINGS.model_copy(update={"steps": 6, "blend": 1} | changes), RunOptions(cache=cache))
     return ended.value.args[0]
 
@@ -173,6 +176,26 @@ def test_two_towers_resume_and_blend_as_one_network(base_folder, tmp_path, runs,
     moved = [name for name in first if not torch.equal(first[name], last[name])]
     assert {"blocks.7.mlp.fc2.weight", "siglip.blocks.6.mlp.fc2.weight", "siglip.attn_pool.latent"} <= set(moved)
     torch.testing.assert_close(half, {name: (first[name] + last[name]) / 2 for name in first})
+
+
+@pytest.mark.parametrize(
+    ("hard", "given", "deep"), [(True, {}, True), (True, {"blocks": 4}, False), (False, {}, False)]
+)
+def test_all_blocks_learn_where_the_untrained_extractor_makes_mistakes_unless_told_otherwise(
+    base_folder, tmp_path, runs, monkeypatch, hard, given, deep
+):
+    monkeypatch.setattr(backbones, "load", made_up.two_towers)
+    monkeypatch.setattr(run, "export", end_with)
+    for kind, shot in itertools.product(range(3), range(8)):
+        (folder := tmp_path / f"easy/{kind}").mkdir(parents=True, exist_ok=True)
+        tinted = np.asarray(made_up.picture(0, shot)) * (np.arange(3) == kind)
+        Image.fromarray(tinted).save(folder / f"{shot}.png")
+    settings = TrainingSettings(steps=3, blend=1, **given)
+    with pytest.raises(Exported) as ended:
+        train(base_folder if hard else tmp_path / "easy", tmp_path / "out", settings, RunOptions())
+    first, last = made_up.two_towers().state_dict(), ended.value.args[0].state_dict()
+    for name in ("blocks.0.mlp.fc2.weight", "siglip.blocks.0.mlp.fc2.weight"):
+        assert torch.equal(first[name], last[name]) != deep
 
 
 def test_changed_settings_or_photos_start_afresh(

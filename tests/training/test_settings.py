@@ -18,8 +18,16 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path: Path) -> N
     assert settings.total_steps(640) == 20
 
 
+def test_a_run_may_go_deep_only_where_that_overrides_nothing_given():
+    given = {"seed": 3, "lambda": 2, "steps": 7}
+    assert TrainingSettings.gather(None, None, given).deepened(99) == TrainingSettings.gather("deep", None, given)
+    assert [TrainingSettings().deepened(photos).steps for photos in (20, 1600)] == [50, 300]
+    for preset, flags in [(None, {"blocks": 4}), (None, {"epochs": 8}), *((name, {}) for name in presets())]:
+        assert TrainingSettings.gather(preset, None, flags).deepened(99) is None
+
+
 def test_the_preset_of_each_standard_set_trains_on_all_its_base_photos() -> None:
-    assert presets() == ["broad", "cifar100", "cub200", "mini-imagenet"]
+    assert presets() == ["broad", "cifar100", "cub200", "deep", "mini-imagenet"]
     for name in STANDARDS:
         settings = TrainingSettings.gather(name, None, {})
         assert (settings.dataset, settings.hold_out_photos, settings.hold_out_classes) == (name, 0, 0)

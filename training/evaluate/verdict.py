@@ -91,6 +91,14 @@ class TrainingVerdict(BaseModel, frozen=True):
         )
 
 
+def mistakes(split: HoldOutSplit, embedded: EmbeddedPhotos, seed: int) -> float:
+    """The share of the trained classes' held-out photos that are classified wrongly in use, as the verdict counts."""
+    if not split.unseen:
+        return 0
+    in_use, trained = _draws(split, seed)[0], by_class(split.seen)
+    return 1 - fmean(embedded.classify(examples, split.unseen, trained).hits.mean() for examples, _ in in_use)
+
+
 def judge(
     split: HoldOutSplit, before: EmbeddedPhotos, candidates: Mapping[float, EmbeddedPhotos], seed: int
 ) -> dict[float, TrainingVerdict]:

@@ -55,10 +55,7 @@ class Features:
                 mine.append(index)
         fitting = max(1, _PIXELS_AT_ONCE // self.backbone.preprocessing.size**2)
         size = _BATCH if self.group.device.type == "cuda" else min(_BATCH, fitting)
-        for start in self.progress.track(range(len(mine)), what, len(mine)):
-            if start % size:
-                continue
-            batch = mine[start : start + size]
+        for batch in self.progress.batches(mine, size, what):
             embeddings[batch] = self._back(self._activations([photos[index] for index in batch]))
             if kept is not None:
                 for index in batch:

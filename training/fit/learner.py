@@ -77,10 +77,10 @@ class Learner(nn.Module):
         """Cross-entropy alone: its patches do not lie in its output's space, so RDI has nothing to mask them by."""
         if not isinstance(self.backbone, TwoTowers) or self.siglip_weights is None:
             return torch.zeros((), device=labels.device)
-        tokens = crop_patches(activations[2], self.backbone.siglip.patch_embed.grid_size, self.settings.patch_share)
-        output = self.backbone.siglip_output(tokens).float()
+        tokens = crop_patches(activations[2], self.backbone.siglip.patch_embed.grid_size, self.settings)
+        output = self.backbone.siglip_output(tokens, self.blocks).float()
         with torch.autocast(labels.device.type, enabled=False):
-            return cross_entropy(self.settings.tau * rdi.cosines(output, self.siglip_weights), labels)
+            return cross_entropy(self.settings.siglip_tau * rdi.cosines(output, self.siglip_weights), labels)
 
     def _masked(self, pixels: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         """The features of each photo's ALR part and ALI part, with the rest in the backbone's mean colour."""
@@ -92,7 +92,7 @@ class Learner(nn.Module):
 
     def _cropped(self, activations: Activations) -> Activations:
         if isinstance(self.backbone, Transformer) and self.settings.patch_share < 1:
-            return (crop_tokens(self.backbone, activations[0], self.settings.patch_share),)
+            return (crop_tokens(self.backbone, activations[0], self.settings),)
         return activations
 
     def _back(self, activations: Activations) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,7 @@ from newkind.training.data.cache import save
 from newkind.training.fit.learner import Learner
 from newkind.training.progress import Progress
 
-_SECONDS_BETWEEN_CHECKPOINTS = 30
+_SECONDS_BETWEEN_CHECKPOINTS = 120
 _STEPS_BETWEEN_LOOKS = 25
 """Reading the loss makes the CPU wait for the GPU, where it could be queueing the next step."""
 _WARM_UP = 0.1

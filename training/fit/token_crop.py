@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from newkind.training.backbones import Transformer
+from newkind.training.settings import TrainingSettings
 
 _MARGIN = 0.2
 """How near to the photo's edge a window's centre may lie."""
@@ -21,14 +22,21 @@ def window(photos: int, grid: tuple[int, int], share: float) -> Tensor:
     return distances.argsort(dim=1)[:, : max(2, round(share * len(places)))]
 
 
-def crop_patches(patches: Tensor, grid: tuple[int, int], share: float) -> Tensor:
-    """Of (n, h·w, p) patches, those in a window."""
-    return patches.take_along_dim(window(len(patches), grid, share).to(patches.device)[..., None], dim=1)
+def scatter(photos: int, grid: tuple[int, int], share: float) -> Tensor:
+    """(photos, kept) patch indices from all over each photo, so that the whole of a thing stays in view."""
+    places = grid[0] * grid[1]
+    return torch.rand(photos, places).argsort(dim=1)[:, : max(2, round(share * places))]
 
 
-def crop_tokens(backbone: Transformer, tokens: Tensor, share: float) -> Tensor:
-    """Of (n, 1 + h·w, p) tokens, the class token and a window's patches."""
-    return torch.cat([tokens[:, :1], crop_patches(tokens[:, 1:], backbone.patcher.grid_size, share)], dim=1)
+def crop_patches(patches: Tensor, grid: tuple[int, int], settings: TrainingSettings) -> Tensor:
+    """Of (n, h·w, p) patches, those that a step uses."""
+    kept = (scatter if settings.scatter else window)(len(patches), grid, settings.patch_share)
+    return patches.take_along_dim(kept.to(patches.device)[..., None], dim=1)
+
+
+def crop_tokens(backbone: Transformer, tokens: Tensor, settings: TrainingSettings) -> Tensor:
+    """Of (n, 1 + h·w, p) tokens, the class token and the patches that a step uses."""
+    return torch.cat([tokens[:, :1], crop_patches(tokens[:, 1:], backbone.patcher.grid_size, settings)], dim=1)
 
 
 def finish(backbone: Transformer, tokens: Tensor, blocks: int) -> tuple[Tensor, Tensor]:

@@ -27,6 +27,7 @@ from newkind.training.progress import Progress
 from newkind.training.settings import TrainingSettings
 
 _PHOTOS_FOR_A_FIRST_WEIGHT = 16
+_BLENDS = (0.35, 0.7, 1.0)
 
 
 class Trainer:
@@ -84,6 +85,12 @@ class Trainer:
         loop.fit(learner, batches, self._checkpoint, self._shared, loaders, self._progress)
         self._ends = first, _learnable(self.backbone, self._features.blocks)
         return learner
+
+    @property
+    def blends(self) -> tuple[float, ...]:
+        """Those worth trying. Where all of a transformer learns, each is slow, and the far end is seldom the best."""
+        whole = isinstance(self.backbone, backbones.Transformer) and self._features.blocks == self.backbone.depth
+        return _BLENDS[:-1] if whole else _BLENDS
 
     def blend(self, share: float) -> None:
         """After `fit`, sets the weights `share` of the way from the first to the trained ones.
