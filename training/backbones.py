@@ -261,8 +261,11 @@ class TwoTowers(Transformer):
         return *super()._enter(images), tokens, torch.zeros_like(tokens[:, 0])
 
     def _through(self, activations: Activations, blocks: range) -> Activations:
-        *dinov2, tokens, pooled = super()._through(activations, blocks)
-        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LAST_BLOCKS] if 0 in blocks else [], 1):
+        activations = super()._through(activations, blocks)
+        if 0 not in blocks:
+            return activations
+        *dinov2, tokens, pooled = activations
+        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LAST_BLOCKS], 1):
             tokens = block(tokens)
             if number in self.siglip_blocks:
                 centre = self.siglip_centre @ functional.layer_norm(tokens, tokens.shape[-1:])

@@ -19,13 +19,16 @@ def window(photos: int, grid: tuple[int, int], share: float) -> Tensor:
     places = torch.cartesian_prod(*(torch.linspace(0, 1, side) for side in grid))
     centres = torch.empty(photos, 1, 2).uniform_(_MARGIN, 1 - _MARGIN)
     distances = (places - centres).abs().amax(dim=-1) + _RAGGED * torch.rand(photos, len(places))
-    return distances.argsort(dim=1)[:, : max(2, round(share * len(places)))]
+    return _lowest(distances, share)
 
 
 def scatter(photos: int, grid: tuple[int, int], share: float) -> Tensor:
     """(photos, kept) patch indices from all over each photo, so that the whole of a thing stays in view."""
-    places = grid[0] * grid[1]
-    return torch.rand(photos, places).argsort(dim=1)[:, : max(2, round(share * places))]
+    return _lowest(torch.rand(photos, grid[0] * grid[1]), share)
+
+
+def _lowest(scores: Tensor, share: float) -> Tensor:
+    return scores.argsort(dim=1)[:, : max(2, round(share * scores.shape[1]))]
 
 
 def crop_patches(patches: Tensor, grid: tuple[int, int], settings: TrainingSettings) -> Tensor:
