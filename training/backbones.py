@@ -67,12 +67,15 @@ class Backbone(nn.Module, ABC):
     """If set, it also takes pixels of any height and width that are multiples of this."""
     mean: Tensor
     std: Tensor
+    balance: Tensor | None
+    """(dimension,): what training has found to multiply the embedding's parts by."""
 
     def __init__(self, name: str, source: hub.Source | None, preprocessing: Preprocessing) -> None:
         super().__init__()
         self.name, self.source, self.preprocessing = name, source, preprocessing
         self.register_buffer("mean", 255 * torch.tensor(preprocessing.mean), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(preprocessing.std), persistent=False)
+        self.register_buffer("balance", None)
         self._source_state: str | None = None
 
     @property
@@ -82,6 +85,11 @@ class Backbone(nn.Module, ABC):
     @property
     def depth(self) -> int:
         return len(self.blocks)
+
+    @property
+    def parts(self) -> dict[str, int]:
+        """The widths of what lies side by side in the embedding."""
+        return {"patches": self.dimension}
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.back(self.front(pixels, 0), 0)
@@ -106,7 +114,7 @@ class Backbone(nn.Module, ABC):
             name=name or self.name,
             weights="+".join(source.sha256 for source in sources) if untouched else state,
             preprocessing=self.preprocessing,
-            pooling=self.pooling,
+            pooling=self.pooling if self.balance is None else f"{self.pooling}; rebalanced by training",
             dimension=self.dimension,
             outputs=("embedding", "patches"),
             origin=origin if untouched else f"{origin}, trained by newkind",
@@ -183,6 +191,10 @@ class Transformer(Backbone):
         self.pooling = f"class token; {_POOLED_WEIGHT} × centre of blocks {self.pooled_blocks}"
         self.register_buffer("centre", _centre_weights(self.patcher.grid_size[0], skipped=1), persistent=False)
 
+    @property
+    def parts(self) -> dict[str, int]:
+        return {"class token": self.patch_dimension, "patches": self.patch_dimension}
+
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Keeps the last block's patches off the embedding's path, so that a graph cut down to it skips them."""
         tokens, *rest = self.front(pixels, 1)
@@ -211,6 +223,10 @@ class Transformer(Backbone):
         return patches
 
     def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
+        joined = self._joined(class_token, *rest)
+        return joined if self.balance is None else functional.normalize(joined * self.balance, dim=-1)
+
+    def _joined(self, class_token: Tensor, *rest: Tensor) -> Tensor:
         what, look = (functional.normalize(part, dim=-1) for part in (self.norm(class_token), rest[0]))
         return functional.normalize(torch.cat([what, _POOLED_WEIGHT * look], -1), dim=-1)
 
@@ -242,6 +258,10 @@ class TwoTowers(Transformer):
     def sources(self) -> tuple[hub.Source, ...]:
         return *super().sources, hub.SIGLIP2
 
+    @property
+    def parts(self) -> dict[str, int]:
+        return super().parts | {"SigLIP": self.siglip.embed_dim}
+
     def back_layers(self, k: int) -> nn.Module:
         return nn.ModuleList([super().back_layers(k), self._siglip_back(k), self.siglip.norm, self.siglip.attn_pool])
 
@@ -272,11 +292,11 @@ class TwoTowers(Transformer):
                 pooled = pooled + functional.normalize(centre[:, 0], dim=-1)
         return *dinov2, tokens, pooled
 
-    def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
+    def _joined(self, class_token: Tensor, *rest: Tensor) -> Tensor:
         pooled, tokens, siglip_pooled = rest
         what, look = (functional.normalize(part, dim=-1) for part in (self.siglip_output(tokens), siglip_pooled))
         siglip = functional.normalize(what + _SIGLIP_POOLED_WEIGHT * look, dim=-1)
-        towers = [super()._embedding(class_token, pooled), _SIGLIP_WEIGHT * siglip]
+        towers = [super()._joined(class_token, pooled), _SIGLIP_WEIGHT * siglip]
         return functional.normalize(torch.cat(towers, -1), dim=-1)
 
 

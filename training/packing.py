@@ -43,8 +43,8 @@ def check_bundle_place(out: Path, *, overwrite: bool) -> None:
 
 
 def set_apart(manifest: Manifest, photos: Sequence[TrainingPhoto]) -> Manifest:
-    """An identity of its own for a bundle with stock weights. A server keeps one bundle of each identity, and would
-    take this one for the stock extractor, which has no base classes."""
+    """An identity of its own for a bundle with pretrained weights. A server keeps one bundle of each identity, and
+    would take this one for the stock extractor, or for one that other photos gave the same balance."""
     source = json.dumps([manifest.weights, sorted((photo.label, photo.digest) for photo in photos)])
     return manifest.model_copy(update={"weights": hashlib.sha256(source.encode()).hexdigest()})
 

@@ -20,10 +20,16 @@ class TrainingRecord(BaseModel, frozen=True):
     held_out_photos: int
     blend: float = 1
     """How far the weights lie from the pretrained ones, at 0, towards the trained ones, at 1."""
+    balance: dict[str, float] | None = None
+    """How much each part of the embedding counts, against the stock extractor's 1. None if that is unchanged."""
     verdict: TrainingVerdict | None
-    """At a blend of 0, that of the best blend, which was turned down."""
+    """If nothing of training was kept, that of the best blend, which was turned down."""
     onnx_cosine: float
     """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and training's own."""
+
+    @property
+    def kept_training(self) -> bool:
+        return bool(self.blend or self.balance)
 
     @classmethod
     def of(cls, bundle: Bundle) -> "TrainingRecord | None":

@@ -21,10 +21,12 @@ from newkind.training.backbones import Backbone, TwoTowers
 from newkind.training.data import sources
 from newkind.training.data.layouts import ReadOptions
 from newkind.training.data.photos import TrainingPhoto, by_class, check, subsample
-from newkind.training.data.split import hold_out
+from newkind.training.data.split import HoldOutSplit, hold_out
 from newkind.training.distributed import ProcessGroup
-from newkind.training.evaluate.verdict import choose, judge, mistakes
+from newkind.training.evaluate.measures import EmbeddedPhotos
+from newkind.training.evaluate.verdict import TrainingVerdict, choose, judge, mistakes
 from newkind.training.export import export
+from newkind.training.fit import balance
 from newkind.training.fit.trainer import Trainer
 from newkind.training.progress import Progress
 from newkind.training.record import RECORD, TrainingRecord
@@ -70,6 +72,14 @@ def train(
 
 
 @dataclass(frozen=True)
+class _Outcome:
+    blend: float
+    balance: dict[str, float] | None
+    verdict: TrainingVerdict | None
+    embedded: EmbeddedPhotos
+
+
+@dataclass(frozen=True)
 class _Run:
     settings: TrainingSettings
     options: RunOptions
@@ -99,23 +109,14 @@ class _Run:
             f"{self.group.size} × {self.group.device.type}. Held out: {len(split.unseen):,} more photos of those, "
             f"and {len(split.novel):,} of {len(novel):,} other classes."
         )
-        trainer.fit(self._loaders(), compiled=self.options.compiled)
-        chooses = before and trainer.backbone.source and not settings.blend
-        candidates = {}
-        for blend in trainer.blends if chooses else [settings.blend or 1]:
-            trainer.blend(blend)
-            candidates[blend] = trainer.trained(photos if before else packing.probes(photos))
-        if not self.group.leads:
+        outcome = self._learn(trainer, photos, split, before)
+        if outcome is None:
             return None
-        verdicts = judge(split, before, candidates, settings.seed) if before else {}
-        blend, verdict = choose(verdicts) if chooses and verdicts else (blend, verdicts.get(blend))
-        after = before if before and not blend else candidates[blend]
-        trainer.blend(blend)
         progress.say("Writing the bundle.")
         staged = self.work / "bundle"
         shutil.rmtree(staged, ignore_errors=True)
         manifest = _write_graph(trainer.backbone, staged, self.options.name or out.resolve().name)
-        manifest = manifest if blend else packing.set_apart(manifest, photos)
+        manifest = manifest if outcome.blend else packing.set_apart(manifest, photos)
         bundle = Bundle.seal(staged, manifest)
         exact = self.group.dtype(settings.mixed_precision) == torch.float32
         record = TrainingRecord(
@@ -126,15 +127,45 @@ class _Run:
             held_out_classes=novel,
             trained_photos=len(split.seen),
             held_out_photos=len(photos) - len(split.seen),
-            onnx_cosine=packing.check_graph(bundle, photos, after, exact=exact),
-            blend=blend,
-            verdict=verdict,
+            onnx_cosine=packing.check_graph(bundle, photos, outcome.embedded, exact=exact),
+            blend=outcome.blend,
+            balance=outcome.balance,
+            verdict=outcome.verdict,
         )
-        after = replace(after, embeddings=self._as_served(bundle, photos))
+        after = replace(outcome.embedded, embeddings=self._as_served(bundle, photos))
         packing.write_base_classes(staged, manifest, photos, after, found.metadata)
         (staged / RECORD).write_text(record.model_dump_json(indent=2, by_alias=True), encoding="utf-8")
         packing.write_photos(Bundle.seal(staged, manifest).photos, photos)
         return record
+
+    def _learn(
+        self, trainer: Trainer, photos: list[TrainingPhoto], split: HoldOutSplit, before: EmbeddedPhotos | None
+    ) -> _Outcome | None:
+        """Leaves the backbone as the bundle will have it. Only the leading process gets the outcome."""
+        settings, backbone = self.settings, trainer.backbone
+        factors = (
+            balance.find(backbone.parts, split.seen, trainer.untrained, settings.seed) if settings.balance else None
+        )
+        trainer.fit(self._loaders(), compiled=self.options.compiled)
+        chooses = before and backbone.source and not settings.blend
+        candidates: dict[float, EmbeddedPhotos] = {}
+        if before and chooses and factors:
+            candidates[0] = replace(before, trained_on={photo.digest for photo in split.seen})
+        for blend in trainer.blends if chooses else [settings.blend or 1]:
+            trainer.blend(blend)
+            candidates[blend] = trainer.trained(photos if before else packing.probes(photos))
+        if not self.group.leads:
+            return None
+        if factors:
+            scale = balance.scale(backbone.parts, factors)
+            candidates = {blend: embedded.scaled(scale) for blend, embedded in candidates.items()}
+        verdicts = judge(split, before, candidates, settings.seed) if before else {}
+        blend, verdict = choose(verdicts) if chooses and verdicts else (blend, verdicts.get(blend))
+        trainer.blend(blend)
+        if before and chooses and verdict and verdict.merit <= 0:
+            return _Outcome(0, None, verdict, before)
+        backbone.balance = torch.from_numpy(scale) if factors else None
+        return _Outcome(blend, factors, verdict, candidates[blend])
 
     def _as_served(self, bundle: Bundle, photos: list[TrainingPhoto]) -> dict[str, Floats]:
         """In another precision than the photos asked about, base classes would lose up to a point to later ones."""

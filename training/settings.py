@@ -61,6 +61,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     blend: float | None = Field(
         None, gt=0, le=1, description="How far to move from pretrained to trained weights. Unset: chosen on hold-out."
     )
+    balance: bool = Field(True, description="Learn how much each part of a transformer's embedding counts.")
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the hold-out, the order and all else that is random.")
 
     @classmethod
@@ -98,9 +99,15 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
         return self.augment or self.mixup or (self.adds_losses and self.masks == "pixels")
 
     @property
+    def all_stages(self) -> dict[str, Any]:
+        """All that decides the weights with which the last step ends."""
+        return self.model_dump(exclude={"blend", "balance"})
+
+    @property
     def first_stage(self) -> dict[str, Any]:
         """All that decides the weights with which the cross-entropy stage ends."""
-        return self.model_dump(exclude={"method", "masks", "mask_source", "rho", "lambda_", "beta", "blend"})
+        second = {"method", "masks", "mask_source", "rho", "lambda_", "beta"}
+        return {name: value for name, value in self.all_stages.items() if name not in second}
 
     def total_steps(self, photos: int) -> int:
         scheduled = math.ceil((self.epochs or _EPOCHS) * max(1, photos / self.batch_size))

@@ -25,7 +25,7 @@ from newkind.model.imaging import decoding
 from newkind.store import vectors
 from newkind.store.records import digest_of
 from newkind.training import backbones, run
-from newkind.training.fit import loop
+from newkind.training.fit import balance, loop
 from newkind.training.record import TrainingRecord
 from newkind.training.run import RunOptions, train
 from newkind.training.settings import TrainingSettings
@@ -47,6 +47,11 @@ def backbone_after(folder, out, cache=None, **changes):
         patch.setattr(run, "export", end_with)
         train(folder, out, SETTINGS.model_copy(update={"steps": 6, "blend": 1} | changes), RunOptions(cache=cache))
     return ended.value.args[0]
+
+
+def ruin(learner, *_):
+    for parameter in learner.backbone.back_layers(learner.blocks).parameters():
+        parameter.data.normal_(std=30)
 
 
 def weights_after(*arguments, **changes):
@@ -172,6 +177,7 @@ def test_two_towers_resume_and_blend_as_one_network(base_folder, tmp_path, runs,
         base_folder, tmp_path / "b", patch_share=0.5
     )
     half, last = (backbone_after(base_folder, tmp_path / "b", blend=blend).state_dict() for blend in (0.5, 1))
+    assert torch.equal(half.pop("balance"), last["balance"])
     first = made_up.two_towers().state_dict()
     moved = [name for name in first if not torch.equal(first[name], last[name])]
     assert {"blocks.7.mlp.fc2.weight", "siglip.blocks.6.mlp.fc2.weight", "siglip.attn_pool.latent"} <= set(moved)
@@ -257,11 +263,6 @@ def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity
     base_folder: Path, tmp_path: Path, runs: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     good = made_up.transformer()
-
-    def ruin(learner: Any, *_: object) -> None:
-        for parameter in learner.backbone.back_layers(learner.blocks).parameters():
-            parameter.data.normal_(std=30)
-
     monkeypatch.setattr(loop, "fit", ruin)
     record, bundle = train(base_folder, tmp_path / "out", SETTINGS, RunOptions()), Bundle.open(tmp_path / "out")
     assert (record.blend, bundle.trained_on) == (0, set())
@@ -269,6 +270,43 @@ def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity
     expected = good(torch.tensor(pixels))[0].detach()
     np.testing.assert_allclose(Extractor(bundle, precision="float32").embed(pixels), expected, atol=1e-5)
     assert bundle.identity != good.manifest().identity
+
+
+def test_a_better_balance_is_kept_where_the_trained_blocks_are_not(base_folder, tmp_path, runs, monkeypatch):
+    def with_a_useless_class_token(*_, **__):
+        backbone = made_up.transformer()
+        for parameter in backbone.blocks[-1].parameters():
+            parameter.data.normal_(std=3, generator=torch.Generator().manual_seed(0))
+        return backbone
+
+    monkeypatch.setattr(backbones, "load", with_a_useless_class_token)
+    monkeypatch.setattr(loop, "fit", ruin)
+    arguments = ["train", str(base_folder), "--blocks", "2", "--hold-out-photos", "0.3", "--mixed-precision", "off"]
+    done = CliRunner().invoke(app, [*arguments, "--out", str(tmp_path / "out")])
+    assert done.exit_code == 0, repr(done.exception)
+    bundle = Bundle.open(tmp_path / "out").verify()
+    record = TrainingRecord.of(bundle)
+    assert (record.blend, record.balance["patches"], len(bundle.trained_on)) == (0, 1, 70)
+    assert record.verdict.in_use.gain > 0
+    assert f"class token × {record.balance['class token']:g}, patches × 1" in done.stdout
+    assert "untrained column" not in done.stdout
+    pixels = np.asarray(made_up.picture(0, 0).resize((16, 16)))[None]
+    what, look = with_a_useless_class_token()(torch.tensor(pixels))[0].detach().chunk(2, dim=1)
+    expected = torch.nn.functional.normalize(torch.cat([record.balance["class token"] * what, look], dim=1))
+    np.testing.assert_allclose(Extractor(bundle, precision="float32").embed(pixels), expected, atol=1e-4)
+
+    same_balance = with_a_useless_class_token()
+    same_balance.balance = torch.from_numpy(balance.scale(same_balance.parts, record.balance))
+    assert bundle.identity != same_balance.manifest().identity
+
+    done = CliRunner().invoke(app, [*arguments, "--no-balance", "--json", "--out", str(tmp_path / "plain")])
+    assert TrainingRecord.model_validate_json(done.stdout).balance is None
+
+
+def test_a_balance_that_does_harm_is_turned_down_with_the_weights(base_folder, tmp_path, runs, monkeypatch):
+    monkeypatch.setattr(loop, "fit", ruin)
+    monkeypatch.setattr(balance, "find", lambda *_: {"class token": 0, "patches": 0})
+    assert backbone_after(base_folder, tmp_path / "out", blend=None).balance is None
 
 
 def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:

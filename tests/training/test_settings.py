@@ -61,4 +61,4 @@ def test_the_help_lists_every_setting_with_its_default() -> None:
     for name, field in TrainingSettings.model_fields.items():
         text = helps[f"--{(field.alias or name).replace('_', '-')}"]
         assert text.startswith(field.description)
-        assert field.default in (None, False) or f"Default: {field.default}." in text
+        assert field.default is None or f"Default: {str(field.default).lower()}." in text

@@ -88,7 +88,7 @@ def plan(
         raise InvalidInput(f"{folder} has no test photo that was neither trained on nor taught. Add some in test/.")
     if len(fresh) < len(test):
         notes.append(f"{len(test) - len(fresh):,} test photos are left out, because they were trained on or taught.")
-    if record and record.blend and (seen := set(record.trained_classes) & (set(classes) - set(base))):
+    if record and record.kept_training and (seen := set(record.trained_classes) & (set(classes) - set(base))):
         notes.append(f"Training saw {len(seen)} of the novel classes, which flatters NA and NN.")
     if protocol.photos_per_class:
         notes.append(f"Each base class is taught from at most {protocol.photos_per_class} photos.")

@@ -124,7 +124,7 @@ def judge(
 
 
 def choose(verdicts: Mapping[float, TrainingVerdict]) -> tuple[float, TrainingVerdict]:
-    """The best blend and its verdict. If even that is no better than the untrained backbone, the blend is 0."""
+    """The best blend and its verdict. If even that has no merit, the blend is 0."""
     blend = max(verdicts, key=lambda blend: (verdicts[blend].merit, verdicts[blend].in_use.gain))
     return blend if verdicts[blend].merit > 0 else 0, verdicts[blend]
 

@@ -50,7 +50,7 @@ class Trainer:
         torch.manual_seed(settings.seed)
         self.backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(group.device)
         identity, depth = self.backbone.manifest().identity, self.backbone.depth
-        key = _key(identity, settings.model_dump(exclude={"blend"}), split)
+        key = _key(identity, settings.all_stages, split)
         if not group.agrees(key):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
         self._kept = cache or work

@@ -198,7 +198,7 @@ def _show_record(record: "TrainingRecord", out: Path, collection: str | None) ->
         ]
         output.show_table(["% right on what training never saw", "photos", "untrained", "trained"], rows)
         output.show(verdict.sentence)
-        if not record.blend:
+        if not record.kept_training:
             output.show("So the bundle keeps the pretrained weights, and answers as the untrained column says.")
         elif verdict.choices > 1:
             output.show(
@@ -209,6 +209,9 @@ def _show_record(record: "TrainingRecord", out: Path, collection: str | None) ->
         output.show("Whether training helped is not known: no class has photos that differ enough to hold one out.")
     else:
         output.show("These settings hold nothing out. To see whether training helped, run `newkind eval`.")
+    if record.balance:
+        factors = ", ".join(f"{part} × {factor:g}" for part, factor in record.balance.items())
+        output.show(f"The embedding's parts are weighed anew for these photos: {factors}.")
     output.show(f"The ONNX graph agrees with the trained network (cosine {record.onnx_cosine:.6f}).")
     output.show(f"The bundle holds no photo. Copies are in {photos_beside(out)}: keep that beside it, or to yourself.")
     use = ["upgrade", str(out), "--collection", collection] if collection else ["serve", "--model", str(out)]
