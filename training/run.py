@@ -148,9 +148,7 @@ class _Run:
         )
         trainer.fit(self._loaders(), compiled=self.options.compiled)
         chooses = before and backbone.source and not settings.blend
-        candidates: dict[float, EmbeddedPhotos] = {}
-        if before and chooses and factors:
-            candidates[0] = replace(before, trained_on={photo.digest for photo in split.seen})
+        candidates: dict[float, EmbeddedPhotos] = {0: before} if before and chooses and factors else {}
         for blend in trainer.blends if chooses else [settings.blend or 1]:
             trainer.blend(blend)
             candidates[blend] = trainer.trained(photos if before else packing.probes(photos))

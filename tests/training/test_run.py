@@ -286,7 +286,7 @@ def test_a_better_balance_is_kept_where_the_trained_blocks_are_not(base_folder, 
     assert done.exit_code == 0, repr(done.exception)
     bundle = Bundle.open(tmp_path / "out").verify()
     record = TrainingRecord.of(bundle)
-    assert (record.blend, record.balance["patches"], len(bundle.trained_on)) == (0, 1, 70)
+    assert (record.blend, record.balance["patches"], bundle.trained_on) == (0, 1, set())
     assert record.verdict.in_use.gain > 0
     assert f"class token × {record.balance['class token']:g}, patches × 1" in done.stdout
     assert "untrained column" not in done.stdout

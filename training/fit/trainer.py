@@ -88,9 +88,8 @@ class Trainer:
 
     @property
     def blends(self) -> tuple[float, ...]:
-        """Those worth trying. Where all of a transformer learns, each is slow, and the far end is seldom the best."""
-        whole = isinstance(self.backbone, backbones.Transformer) and self._features.blocks == self.backbone.depth
-        return _BLENDS[:-1] if whole else _BLENDS
+        """Those worth trying. With two towers the far end is no better for later classes, yet can win by chance."""
+        return _BLENDS[:-1] if isinstance(self.backbone, backbones.TwoTowers) else _BLENDS
 
     def blend(self, share: float) -> None:
         """After `fit`, sets the weights `share` of the way from the first to the trained ones.
