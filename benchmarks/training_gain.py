@@ -1,8 +1,9 @@
 """What default training gains over the untrained default extractor, on sets of class folders.
 
 Of at most 60 seeded classes a set, half are base classes and share up to 2,000 photos. The others are taught from five
-each, and all share up to 800 test photos. A set that has train/ and test/ keeps that split. The work folder keeps each
-step, so a repeated command goes on from there.
+each, and all share up to 800 test photos. One draw of those five moves a gain by as much as training does, so scores
+are means of ten. A set that has train/ and test/ keeps that split. The work folder keeps each step, so a repeated
+command goes on from there.
 """
 
 import argparse
@@ -14,9 +15,11 @@ from typing import Any
 
 from benchmarks.harness import save
 from newkind.model.extractor import stock
+from newkind.training.evaluate.measures import Measures
 from tests.servers import NEWKIND
 
-_CLASSES, _PHOTOS, _TESTS, _SHOTS = 60, 2000, 800, 5
+_CLASSES, _PHOTOS, _TESTS = 60, 2000, 800
+_DRAWS, _DRAWN_FROM = 10, 20
 
 
 def lay_out(source: Path, work: Path) -> None:
@@ -32,7 +35,8 @@ def lay_out(source: Path, work: Path) -> None:
             asked = _shuffled(source / "test" / folder.name, rng)[:tests]
         else:
             asked = photos[: min(tests, len(photos) // 2)]
-        taught = [photo for photo in photos if photo not in asked][: _PHOTOS // len(base) if folder in base else _SHOTS]
+        most = _PHOTOS // len(base) if folder in base else _DRAWN_FROM
+        taught = [photo for photo in photos if photo not in asked][:most]
         parts = {"set/test": asked, "set/train": taught, "base": taught if folder in base else []}
         for part, some in parts.items():
             for photo in some:
@@ -53,12 +57,19 @@ def measure(source: Path, work: Path) -> dict[str, Any]:
     if not bundle.exists():
         subprocess.run([*NEWKIND, "train", work / "base", "--out", bundle], check=True)
     command = [*NEWKIND, "eval", work / "set", "--model", stock.DEFAULT, "--model", bundle, "--precision", "auto"]
-    scores = json.loads(subprocess.check_output([*command, "--cache", work / "cache", "--json"]))
-    untrained, trained = (model["sessions"][-1] for model in scores["models"])
+    command += ["--cache", work / "cache", "--json"]
+    draws = [json.loads(subprocess.check_output([*command, "--seed", str(seed)])) for seed in range(_DRAWS)]
+    untrained, trained = ([Measures(**draw["models"][index]["sessions"][-1]) for draw in draws] for index in (0, 1))
     record = json.loads((bundle / "training.json").read_text())
-    verdict = record["verdict"]["conclusion"]
-    photos = record["trained_photos"] + record["held_out_photos"]
-    return {"photos": photos, "blend": record["blend"], "verdict": verdict, "untrained": untrained, "trained": trained}
+    return {
+        "photos": record["trained_photos"] + record["held_out_photos"],
+        "blend": record["blend"],
+        "balance": record["balance"],
+        "verdict": record["verdict"]["conclusion"],
+        "untrained": Measures.mean(untrained).model_dump(),
+        "trained": Measures.mean(trained).model_dump(),
+        "gains": [after.AA - before.AA for before, after in zip(untrained, trained, strict=True)],
+    }
 
 
 def main() -> None:
