@@ -64,7 +64,7 @@ def measure(source: Path, work: Path) -> dict[str, Any]:
     return {
         "photos": record["trained_photos"] + record["held_out_photos"],
         "blend": record["blend"],
-        "balance": record["balance"],
+        "balanced": record["balanced"],
         "verdict": record["verdict"]["conclusion"],
         "untrained": Measures.mean(untrained).model_dump(),
         "trained": Measures.mean(trained).model_dump(),

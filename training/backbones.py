@@ -17,6 +17,7 @@ from newkind.model.bundle import Manifest
 from newkind.model.extractor import hub, stock, weights
 from newkind.model.imaging.framing import Preprocessing
 from newkind.training import resnet12
+from newkind.training.balance import Balance
 
 Activations = tuple[Tensor, ...]
 """What one block hands to the next. Each tensor has one row a photo; only those of floating type may be cast."""
@@ -67,15 +68,14 @@ class Backbone(nn.Module, ABC):
     """If set, it also takes pixels of any height and width that are multiples of this."""
     mean: Tensor
     std: Tensor
-    balance: Tensor | None
-    """(dimension,): what training has found to multiply the embedding's parts by."""
+    balance: Balance | None
 
     def __init__(self, name: str, source: hub.Source | None, preprocessing: Preprocessing) -> None:
         super().__init__()
         self.name, self.source, self.preprocessing = name, source, preprocessing
         self.register_buffer("mean", 255 * torch.tensor(preprocessing.mean), persistent=False)
         self.register_buffer("std", 255 * torch.tensor(preprocessing.std), persistent=False)
-        self.register_buffer("balance", None)
+        self.register_module("balance", None)
         self._source_state: str | None = None
 
     @property
@@ -91,6 +91,11 @@ class Backbone(nn.Module, ABC):
         """The widths of what lies side by side in the embedding."""
         return {"patches": self.dimension}
 
+    @property
+    def looks(self) -> list[str]:
+        """For each block whose pooled patches are among the readings, the part that a balance adds them to."""
+        return []
+
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         return self.back(self.front(pixels, 0), 0)
 
@@ -100,6 +105,15 @@ class Backbone(nn.Module, ABC):
 
     def back(self, activations: Activations, k: int) -> tuple[Tensor, Tensor]:
         return self._leave(self._through(activations, range(self.depth - k, self.depth)))
+
+    def readings(self, activations: Activations, k: int) -> Tensor:
+        """What a balance weighs: the embedding as it is without one, followed by the looks."""
+        return self.back(activations, k)[0]
+
+    def weigh(self, readings: Tensor) -> Tensor:
+        """The embeddings that `back` would give."""
+        embeddings: Tensor = readings[:, : self.dimension] if self.balance is None else self.balance(readings)
+        return embeddings
 
     def back_layers(self, k: int) -> nn.Module:
         """Those that `back` uses and `front` does not."""
@@ -173,7 +187,9 @@ class Transformer(Backbone):
     """The embedding is the last class token, followed by the patches of three earlier blocks pooled around the centre.
 
     The class token says what kind of thing a photo shows. The patches keep the colour and texture that tell
-    lookalikes apart. Activations are the tokens (n, 1 + h·w, p) and the sum of what has been pooled so far (n, p).
+    lookalikes apart. Activations are the tokens (n, 1 + h·w, p), the sum of what has been pooled so far (n, p), and
+    the looks so far, side by side. A look is one block's pooled patches. Without a balance, an export drops those
+    that the sum does not need.
     """
 
     centre: Tensor
@@ -195,24 +211,34 @@ class Transformer(Backbone):
     def parts(self) -> dict[str, int]:
         return {"class token": self.patch_dimension, "patches": self.patch_dimension}
 
+    @property
+    def looks(self) -> list[str]:
+        return ["patches"] * (self.depth - 1)
+
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Keeps the last block's patches off the embedding's path, so that a graph cut down to it skips them."""
         tokens, *rest = self.front(pixels, 1)
         embeddings = self._embedding(_class_token(self.blocks[-1], tokens), *rest)
         return embeddings, self._patches(self.blocks[-1](tokens))
 
+    def readings(self, activations: Activations, k: int) -> Tensor:
+        tokens, pooled, looks, *rest = self._through(activations, range(self.depth - k, self.depth))
+        return torch.cat([self._joined(tokens[:, 0], pooled, *rest), looks], dim=1)
+
     def _enter(self, images: Tensor) -> Activations:
         patches = self.patcher(images)
         tokens = torch.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], 1) + self.positions
-        return tokens, torch.zeros_like(tokens[:, 0])
+        return tokens, torch.zeros_like(tokens[:, 0]), tokens[:, 0, :0]
 
     def _through(self, activations: Activations, blocks: range) -> Activations:
-        tokens, pooled, *rest = activations
+        tokens, pooled, looks, *rest = activations
         for index in blocks:
             tokens = self.blocks[index](tokens)
-            if index + 1 in self.pooled_blocks:
-                pooled = pooled + functional.normalize((self.centre @ self.norm(tokens))[:, 0], dim=-1)
-        return tokens, pooled, *rest
+            if index + 1 < self.depth:
+                look = functional.normalize((self.centre @ self.norm(tokens))[:, 0], dim=-1)
+                pooled = pooled + look if index + 1 in self.pooled_blocks else pooled
+                looks = torch.cat([looks, look], dim=1)
+        return tokens, pooled, looks, *rest
 
     def _leave(self, activations: Activations) -> tuple[Tensor, Tensor]:
         tokens, *rest = activations
@@ -222,9 +248,9 @@ class Transformer(Backbone):
         patches: Tensor = self.norm(tokens[:, 1:]).unflatten(1, self.patcher.grid_size)
         return patches
 
-    def _embedding(self, class_token: Tensor, *rest: Tensor) -> Tensor:
-        joined = self._joined(class_token, *rest)
-        return joined if self.balance is None else functional.normalize(joined * self.balance, dim=-1)
+    def _embedding(self, class_token: Tensor, pooled: Tensor, looks: Tensor, *rest: Tensor) -> Tensor:
+        joined = self._joined(class_token, pooled, *rest)
+        return joined if self.balance is None else self.weigh(torch.cat([joined, looks], dim=1))
 
     def _joined(self, class_token: Tensor, *rest: Tensor) -> Tensor:
         what, look = (functional.normalize(part, dim=-1) for part in (self.norm(class_token), rest[0]))
@@ -262,6 +288,10 @@ class TwoTowers(Transformer):
     def parts(self) -> dict[str, int]:
         return super().parts | {"SigLIP": self.siglip.embed_dim}
 
+    @property
+    def looks(self) -> list[str]:
+        return ["SigLIP"] * (len(self.siglip.blocks) - _SIGLIP_LAST_BLOCKS) + super().looks
+
     def back_layers(self, k: int) -> nn.Module:
         return nn.ModuleList([super().back_layers(k), self._siglip_back(k), self.siglip.norm, self.siglip.attn_pool])
 
@@ -281,16 +311,14 @@ class TwoTowers(Transformer):
         return *super()._enter(images), tokens, torch.zeros_like(tokens[:, 0])
 
     def _through(self, activations: Activations, blocks: range) -> Activations:
-        activations = super()._through(activations, blocks)
-        if 0 not in blocks:
-            return activations
-        *dinov2, tokens, pooled = activations
-        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LAST_BLOCKS], 1):
+        dinov2, dinov2_pooled, looks, tokens, pooled = activations
+        for number, block in enumerate(list(self.siglip.blocks)[:-_SIGLIP_LAST_BLOCKS] if 0 in blocks else [], 1):
             tokens = block(tokens)
-            if number in self.siglip_blocks:
-                centre = self.siglip_centre @ functional.layer_norm(tokens, tokens.shape[-1:])
-                pooled = pooled + functional.normalize(centre[:, 0], dim=-1)
-        return *dinov2, tokens, pooled
+            centre = self.siglip_centre @ functional.layer_norm(tokens, tokens.shape[-1:])
+            look = functional.normalize(centre[:, 0], dim=-1)
+            pooled = pooled + look if number in self.siglip_blocks else pooled
+            looks = torch.cat([looks, look], dim=1)
+        return super()._through((dinov2, dinov2_pooled, looks, tokens, pooled), blocks)
 
     def _joined(self, class_token: Tensor, *rest: Tensor) -> Tensor:
         pooled, tokens, siglip_pooled = rest

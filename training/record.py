@@ -20,8 +20,8 @@ class TrainingRecord(BaseModel, frozen=True):
     held_out_photos: int
     blend: float = 1
     """How far the weights lie from the pretrained ones, at 0, towards the trained ones, at 1."""
-    balance: dict[str, float] | None = None
-    """How much each part of the embedding counts, against the stock extractor's 1. None if that is unchanged."""
+    balanced: bool = False
+    """Whether the extractor ends in a learned balance."""
     verdict: TrainingVerdict | None
     """If nothing of training was kept, that of the best blend, which was turned down."""
     onnx_cosine: float
@@ -29,7 +29,7 @@ class TrainingRecord(BaseModel, frozen=True):
 
     @property
     def kept_training(self) -> bool:
-        return bool(self.blend or self.balance)
+        return bool(self.blend or self.balanced)
 
     @classmethod
     def of(cls, bundle: Bundle) -> "TrainingRecord | None":

@@ -26,7 +26,6 @@ from newkind.training.distributed import ProcessGroup
 from newkind.training.evaluate.measures import EmbeddedPhotos
 from newkind.training.evaluate.verdict import TrainingVerdict, choose, judge, mistakes
 from newkind.training.export import export
-from newkind.training.fit import balance
 from newkind.training.fit.trainer import Trainer
 from newkind.training.progress import Progress
 from newkind.training.record import RECORD, TrainingRecord
@@ -74,7 +73,6 @@ def train(
 @dataclass(frozen=True)
 class _Outcome:
     blend: float
-    balance: dict[str, float] | None
     verdict: TrainingVerdict | None
     embedded: EmbeddedPhotos
 
@@ -129,7 +127,7 @@ class _Run:
             held_out_photos=len(photos) - len(split.seen),
             onnx_cosine=packing.check_graph(bundle, photos, outcome.embedded, exact=exact),
             blend=outcome.blend,
-            balance=outcome.balance,
+            balanced=trainer.backbone.balance is not None,
             verdict=outcome.verdict,
         )
         after = replace(outcome.embedded, embeddings=self._as_served(bundle, photos))
@@ -143,27 +141,26 @@ class _Run:
     ) -> _Outcome | None:
         """Leaves the backbone as the bundle will have it. Only the leading process gets the outcome."""
         settings, backbone = self.settings, trainer.backbone
-        factors = (
-            balance.find(backbone.parts, split.seen, trainer.untrained, settings.seed) if settings.balance else None
-        )
+        balance = trainer.balance()
         trainer.fit(self._loaders(), compiled=self.options.compiled)
+        backbone.balance = balance
         chooses = before and backbone.source and not settings.blend
-        candidates: dict[float, EmbeddedPhotos] = {0: before} if before and chooses and factors else {}
-        for blend in trainer.blends if chooses else [settings.blend or 1]:
+        blends = [0, *trainer.blends] if balance else trainer.blends
+        candidates = {}
+        for blend in blends if chooses else [settings.blend or 1]:
             trainer.blend(blend)
-            candidates[blend] = trainer.trained(photos if before else packing.probes(photos))
+            embed = trainer.trained if blend else trainer.untrained
+            candidates[blend] = embed(photos if before else packing.probes(photos))
         if not self.group.leads:
             return None
-        if factors:
-            scale = balance.scale(backbone.parts, factors)
-            candidates = {blend: embedded.scaled(scale) for blend, embedded in candidates.items()}
         verdicts = judge(split, before, candidates, settings.seed) if before else {}
-        blend, verdict = choose(verdicts) if chooses and verdicts else (blend, verdicts.get(blend))
-        trainer.blend(blend)
-        if before and chooses and verdict and verdict.merit <= 0:
-            return _Outcome(0, None, verdict, before)
-        backbone.balance = torch.from_numpy(scale) if factors else None
-        return _Outcome(blend, factors, verdict, candidates[blend])
+        kept, verdict = choose(verdicts) if chooses and verdicts else (blend, verdicts.get(blend))
+        trainer.blend(kept or 0)
+        if kept is None:
+            assert before is not None
+            backbone.balance = None
+            return _Outcome(0, verdict, before)
+        return _Outcome(kept, verdict, candidates[kept])
 
     def _as_served(self, bundle: Bundle, photos: list[TrainingPhoto]) -> dict[str, Floats]:
         """In another precision than the photos asked about, base classes would lose up to a point to later ones."""

@@ -61,7 +61,7 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=Fal
     blend: float | None = Field(
         None, gt=0, le=1, description="How far to move from pretrained to trained weights. Unset: chosen on hold-out."
     )
-    balance: bool = Field(True, description="Learn how much each part of a transformer's embedding counts.")
+    balance: bool = Field(True, description="Learn how much each block and channel of a transformer counts.")
     seed: int = Field(0, ge=0, lt=2**32, description="Decides the hold-out, the order and all else that is random.")
 
     @classmethod

@@ -6,6 +6,7 @@ from newkind.errors import InvalidInput
 from newkind.model.extractor import hub, probes, stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.training import backbones
+from newkind.training.balance import Balance
 from tests.training import made_up
 
 
@@ -32,6 +33,20 @@ def test_front_and_back_make_the_whole_wherever_it_is_cut(backbone):
     torch.testing.assert_close(embeddings.norm(dim=1), torch.ones(2))
     for k in (0, 2, backbone.depth):
         torch.testing.assert_close(backbone.back(backbone.front(photos, k), k), (embeddings, patches))
+
+
+@pytest.mark.parametrize("make", [made_up.transformer, made_up.two_towers])
+def test_weighed_readings_are_the_embeddings_wherever_the_network_is_cut(make):
+    backbone, photos = make(), pixels(16)
+    plain = backbone(photos)[0]
+    backbone.balance = Balance(backbone.parts, backbone.looks)
+    backbone.balance.blocks.copy_(torch.linspace(1, 2, len(backbone.looks)))
+    embeddings = backbone(photos)[0]
+    assert not torch.allclose(embeddings, plain, atol=0.01)
+    for k in (0, 2, backbone.depth):
+        readings = backbone.readings(backbone.front(photos, k), k)
+        torch.testing.assert_close(readings[:, : backbone.dimension], plain)
+        torch.testing.assert_close(backbone.weigh(readings), embeddings)
 
 
 def test_a_manifest_has_the_same_identity_once_it_is_read_back():

@@ -89,9 +89,9 @@ def verdict_of(base: float, novel: float, single_shot: float = 0, better: int = 
     [
         ((2, 1), (4, -3), 0.5),
         ((0, 0, 5), (0, 0, 9), 1),
-        ((-1, 0, 40), (-1, 3, 40), 0),
-        ((0, 0), (1, -3), 0),
-        ((0, 0), (1, -3, 40), 0),
+        ((-1, 0, 40), (-1, 3, 40), None),
+        ((0, 0), (1, -3), None),
+        ((0, 0), (1, -3, 40), None),
     ],
 )
 def test_the_best_blend_is_chosen_and_never_one_that_is_worse_in_use(half, whole, blend):
@@ -100,7 +100,7 @@ def test_the_best_blend_is_chosen_and_never_one_that_is_worse_in_use(half, whole
 
 def test_weights_that_are_thrown_away_are_not_said_to_have_helped():
     blend, verdict = choose({1: verdict_of(-2, 0, single_shot=5, better=30)})
-    assert (blend, verdict.conclusion) == (0, "unclear")
+    assert (blend, verdict.conclusion) == (None, "unclear")
 
 
 def test_a_lead_that_was_chosen_among_several_must_be_larger_to_count():

@@ -25,7 +25,10 @@ from newkind.model.imaging import decoding
 from newkind.store import vectors
 from newkind.store.records import digest_of
 from newkind.training import backbones, run
-from newkind.training.fit import balance, loop
+from newkind.training.balance import Balance
+from newkind.training.distributed import ProcessGroup
+from newkind.training.export import export
+from newkind.training.fit import balancing, loop
 from newkind.training.record import TrainingRecord
 from newkind.training.run import RunOptions, train
 from newkind.training.settings import TrainingSettings
@@ -177,7 +180,8 @@ def test_two_towers_resume_and_blend_as_one_network(base_folder, tmp_path, runs,
         base_folder, tmp_path / "b", patch_share=0.5
     )
     half, last = (backbone_after(base_folder, tmp_path / "b", blend=blend).state_dict() for blend in (0.5, 1))
-    assert torch.equal(half.pop("balance"), last["balance"])
+    for name in ("balance.parts", "balance.channels", "balance.blocks"):
+        assert torch.equal(half.pop(name), last[name])
     first = made_up.two_towers().state_dict()
     moved = [name for name in first if not torch.equal(first[name], last[name])]
     assert {"blocks.7.mlp.fc2.weight", "siglip.blocks.6.mlp.fc2.weight", "siglip.attn_pool.latent"} <= set(moved)
@@ -264,7 +268,8 @@ def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity
 ) -> None:
     good = made_up.transformer()
     monkeypatch.setattr(loop, "fit", ruin)
-    record, bundle = train(base_folder, tmp_path / "out", SETTINGS, RunOptions()), Bundle.open(tmp_path / "out")
+    record = train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"balance": False}), RunOptions())
+    bundle = Bundle.open(tmp_path / "out")
     assert (record.blend, bundle.trained_on) == (0, set())
     pixels = np.asarray(made_up.picture(0, 0).resize((16, 16)))[None]
     expected = good(torch.tensor(pixels))[0].detach()
@@ -279,33 +284,42 @@ def test_a_better_balance_is_kept_where_the_trained_blocks_are_not(base_folder, 
             parameter.data.normal_(std=3, generator=torch.Generator().manual_seed(0))
         return backbone
 
+    def export_and_keep(backbone, *arguments, **options):
+        exported.append(backbone)
+        return export(backbone, *arguments, **options)
+
+    exported = []
     monkeypatch.setattr(backbones, "load", with_a_useless_class_token)
     monkeypatch.setattr(loop, "fit", ruin)
+    monkeypatch.setattr(run, "export", export_and_keep)
     arguments = ["train", str(base_folder), "--blocks", "2", "--hold-out-photos", "0.3", "--mixed-precision", "off"]
     done = CliRunner().invoke(app, [*arguments, "--out", str(tmp_path / "out")])
     assert done.exit_code == 0, repr(done.exception)
     bundle = Bundle.open(tmp_path / "out").verify()
     record = TrainingRecord.of(bundle)
-    assert (record.blend, record.balance["patches"], bundle.trained_on) == (0, 1, set())
+    assert (record.blend, record.balanced, bundle.trained_on) == (0, True, set())
     assert record.verdict.in_use.gain > 0
-    assert f"class token × {record.balance['class token']:g}, patches × 1" in done.stdout
+    assert "a balance of its own" in done.stdout
     assert "untrained column" not in done.stdout
-    pixels = np.asarray(made_up.picture(0, 0).resize((16, 16)))[None]
-    what, look = with_a_useless_class_token()(torch.tensor(pixels))[0].detach().chunk(2, dim=1)
-    expected = torch.nn.functional.normalize(torch.cat([record.balance["class token"] * what, look], dim=1))
-    np.testing.assert_allclose(Extractor(bundle, precision="float32").embed(pixels), expected, atol=1e-4)
 
     same_balance = with_a_useless_class_token()
-    same_balance.balance = torch.from_numpy(balance.scale(same_balance.parts, record.balance))
+    same_balance.balance = exported[0].balance
+    class_token, patches = same_balance.balance.parts
+    assert class_token < patches
+    pixels = np.asarray(made_up.picture(0, 0).resize((16, 16)))[None]
+    expected = same_balance(torch.tensor(pixels))[0].detach()
+    np.testing.assert_allclose(Extractor(bundle, precision="float32").embed(pixels), expected, atol=1e-4)
     assert bundle.identity != same_balance.manifest().identity
 
     done = CliRunner().invoke(app, [*arguments, "--no-balance", "--json", "--out", str(tmp_path / "plain")])
-    assert TrainingRecord.model_validate_json(done.stdout).balance is None
+    assert not TrainingRecord.model_validate_json(done.stdout).balanced
 
 
 def test_a_balance_that_does_harm_is_turned_down_with_the_weights(base_folder, tmp_path, runs, monkeypatch):
     monkeypatch.setattr(loop, "fit", ruin)
-    monkeypatch.setattr(balance, "find", lambda *_: {"class token": 0, "patches": 0})
+    blind = Balance(made_up.transformer().parts, made_up.transformer().looks).requires_grad_(False)
+    blind.channels[1:] = -100
+    monkeypatch.setattr(balancing, "find", lambda *_: blind)
     assert backbone_after(base_folder, tmp_path / "out", blend=None).balance is None
 
 
@@ -344,6 +358,15 @@ def test_two_processes_learn_what_one_does_also_on_machines_that_share_a_disk(
     assert (embeddings(Bundle.open(place / "bundle").verify()) * embeddings(trained)).sum(axis=1).min() > 0.999
     assert sorted(path.name for path in place.iterdir()) == ["bundle", "bundle.photos.zip"]
     assert not list((tmp_path / "cache/training").iterdir())
+
+
+@pytest.mark.parametrize("change", [{"blend": 0.5}, {"balance": False}, {"tau": 5}])
+def test_a_process_with_other_settings_than_the_rest_is_refused(base_folder, tmp_path, runs, monkeypatch, change):
+    keys = []
+    monkeypatch.setattr(ProcessGroup, "agrees", lambda _, key: keys.append(key) or key == keys[0])
+    interrupt(base_folder, tmp_path / "a", 0)
+    with pytest.raises(InvalidInput, match="differ in their photos or settings"):
+        backbone_after(base_folder, tmp_path / "a", **change)
 
 
 def test_a_collection_of_photos_and_scenes_trains_with_its_own_digests_and_boxes(

@@ -1,13 +1,13 @@
 """The measures of few-shot class-incremental learning, taken with the evaluator of the head that serves."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel, computed_field
 
 from newkind.model.analysis import evaluation
-from newkind.model.arrays import Flags, Floats, Indices, unit
+from newkind.model.arrays import Flags, Floats, Indices
 from newkind.model.head.head import Evidence
 from newkind.training.data.photos import TrainingPhoto
 
@@ -74,11 +74,6 @@ class EmbeddedPhotos:
     def of(self, photos: Sequence[TrainingPhoto]) -> Floats:
         rows = [self.embeddings[photo.digest] for photo in photos]
         return np.array(rows, np.float32).reshape(len(photos), self.references.shape[1])
-
-    def scaled(self, scale: Floats) -> "EmbeddedPhotos":
-        """As an extractor sees them that multiplies each embedding by the (d,) `scale`."""
-        embeddings = {digest: unit(embedding * scale) for digest, embedding in self.embeddings.items()}
-        return replace(self, embeddings=embeddings, references=unit(self.references * scale))
 
     def evidence(self, examples: Sequence[TrainingPhoto]) -> tuple[list[str], Evidence]:
         """The labels, and what the head of a collection that holds these examples would know."""

@@ -65,7 +65,7 @@ class TrainingVerdict(BaseModel, frozen=True):
     def conclusion(self) -> Literal["helped", "hurt", "unclear"]:
         """The second trial counts only where the first is not clear and does not lean the other way.
 
-        Weights that `choose` would throw away never count as having helped.
+        Weights that a run would throw away never count as having helped.
         """
         lean = self.in_use.better - self.in_use.worse
         for trial in (self.in_use, self.single_shot):
@@ -123,10 +123,10 @@ def judge(
     return verdicts
 
 
-def choose(verdicts: Mapping[float, TrainingVerdict]) -> tuple[float, TrainingVerdict]:
-    """The best blend and its verdict. If even that has no merit, the blend is 0."""
+def choose(verdicts: Mapping[float, TrainingVerdict]) -> tuple[float | None, TrainingVerdict]:
+    """The best blend, or None if even that has no merit, and its verdict."""
     blend = max(verdicts, key=lambda blend: (verdicts[blend].merit, verdicts[blend].in_use.gain))
-    return blend if verdicts[blend].merit > 0 else 0, verdicts[blend]
+    return blend if verdicts[blend].merit > 0 else None, verdicts[blend]
 
 
 def _draws(split: HoldOutSplit, seed: int) -> tuple[list[Draw], list[Draw]]:

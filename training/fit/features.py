@@ -1,6 +1,6 @@
 """Photos through the backbone, with the frozen front's share of the work done only once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,31 +42,49 @@ class Features:
             with self.group.autocast(self.dtype):  # Around all photos, so that the weights are cast once.
                 self.activations.fill(photos, halved, "Caching activations", self.group, self.progress)
 
-    @torch.no_grad()
     def embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
-        """Embeddings by digest, from the weights as they are now. The processes share the work."""
-        self.backbone.eval()
-        embeddings = torch.zeros(len(photos), self.backbone.dimension)
-        mine = []
-        for index in range(self.group.rank, len(photos), self.group.size):
-            if kept is not None and photos[index] in kept:
-                (embeddings[index],) = kept[photos[index]]
-            else:
-                mine.append(index)
-        fitting = max(1, _PIXELS_AT_ONCE // self.backbone.preprocessing.size**2)
-        size = _BATCH if self.group.device.type == "cuda" else min(_BATCH, fitting)
-        for batch in self.progress.batches(mine, size, what):
-            embeddings[batch] = self._back(self._activations([photos[index] for index in batch]))
-            if kept is not None:
-                for index in batch:
-                    kept[photos[index]] = (embeddings[index].clone(),)
-        return dict(zip((photo.digest for photo in photos), self.group.sum(embeddings).numpy(), strict=True))
+        """Embeddings by digest, from the weights and the balance as they are now."""
+        embeddings = self._rows(photos, what, kept, self._weighed, self.backbone.dimension)
+        return dict(zip((photo.digest for photo in photos), embeddings.numpy(), strict=True))
+
+    def read(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache) -> Tensor:
+        """The backbone's readings, a row a photo."""
+        width = self.backbone.dimension + sum(self.backbone.parts[part] for part in self.backbone.looks)
+        return self._rows(photos, what, kept, Tensor.cpu, width)
 
     @torch.no_grad()
     def references(self) -> Floats:
         """The embeddings of the pictures that the head measures "unrelated" by."""
         self.backbone.eval()
-        return torch.cat([self._back(some) for some in self._reference_fronts]).numpy()
+        return torch.cat([self._weighed(self._readings(some)) for some in self._reference_fronts]).numpy()
+
+    @torch.no_grad()
+    def _rows(
+        self,
+        photos: Sequence[TrainingPhoto],
+        what: str,
+        kept: TensorCache | None,
+        finish: Callable[[Tensor], Tensor],
+        width: int,
+    ) -> Tensor:
+        """What `finish` makes of each photo's readings, which `kept` holds. The processes share the work."""
+        self.fill_cache(photos)
+        self.backbone.eval()
+        rows, mine = torch.zeros(len(photos), width), []
+        for index in range(self.group.rank, len(photos), self.group.size):
+            if kept is not None and photos[index] in kept:
+                rows[[index]] = finish(*kept.batch([photos[index]]))
+            else:
+                mine.append(index)
+        fitting = max(1, _PIXELS_AT_ONCE // self.backbone.preprocessing.size**2)
+        size = _BATCH if self.group.device.type == "cuda" else min(_BATCH, fitting)
+        for batch in self.progress.batches(mine, size, what):
+            readings = self._readings(self._activations([photos[index] for index in batch]))
+            rows[batch] = finish(readings)
+            if kept is not None:
+                for index, row in zip(batch, readings, strict=True):
+                    kept[photos[index]] = (row.clone(),)
+        return self.group.sum(rows)
 
     @cached_property
     def _reference_fronts(self) -> list[Activations]:
@@ -84,7 +102,9 @@ class Features:
         with self.group.autocast(self.dtype):
             return self.backbone.front(torch.tensor(pixels, device=self.group.device), self.blocks)
 
-    def _back(self, activations: Activations) -> Tensor:
+    def _readings(self, activations: Activations) -> Tensor:
         with self.group.autocast(self.dtype):
-            embeddings, _ = self.backbone.back(activations, self.blocks)
-        return normalize(embeddings.float(), dim=-1).cpu()
+            return self.backbone.readings(activations, self.blocks).float()
+
+    def _weighed(self, readings: Tensor) -> Tensor:
+        return normalize(self.backbone.weigh(readings.to(self.group.device)), dim=-1).cpu()

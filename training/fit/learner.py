@@ -77,7 +77,7 @@ class Learner(nn.Module):
         """Cross-entropy alone: its patches do not lie in its output's space, so RDI has nothing to mask them by."""
         if not isinstance(self.backbone, TwoTowers) or self.siglip_weights is None:
             return torch.zeros((), device=labels.device)
-        tokens = crop_patches(activations[2], self.backbone.siglip.patch_embed.grid_size, self.settings)
+        tokens = crop_patches(activations[3], self.backbone.siglip.patch_embed.grid_size, self.settings)
         output = self.backbone.siglip_output(tokens, self.blocks).float()
         with torch.autocast(labels.device.type, enabled=False):
             return cross_entropy(self.settings.siglip_tau * rdi.cosines(output, self.siglip_weights), labels)

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,16 @@ import torch
 from torch import Tensor
 
 from newkind.errors import InvalidInput
-from newkind.model.arrays import Floats
 from newkind.model.extractor import stock
 from newkind.training import backbones
+from newkind.training.balance import Balance
 from newkind.training.data.batches import Batches
 from newkind.training.data.cache import TensorCache
 from newkind.training.data.photos import TrainingPhoto, by_class, subsample
 from newkind.training.data.split import HoldOutSplit
 from newkind.training.distributed import ProcessGroup
 from newkind.training.evaluate.measures import EmbeddedPhotos
-from newkind.training.fit import loop
+from newkind.training.fit import balancing, loop
 from newkind.training.fit.features import Features
 from newkind.training.fit.learner import Learner
 from newkind.training.progress import Progress
@@ -28,6 +29,7 @@ from newkind.training.settings import TrainingSettings
 
 _PHOTOS_FOR_A_FIRST_WEIGHT = 16
 _BLENDS = (0.35, 0.7, 1.0)
+_UNTRAINED = "Embedding, untrained"
 
 
 class Trainer:
@@ -50,26 +52,35 @@ class Trainer:
         torch.manual_seed(settings.seed)
         self.backbone = backbones.load(settings.backbone, size=settings.size, crop=settings.crop).to(group.device)
         identity, depth = self.backbone.manifest().identity, self.backbone.depth
-        key = _key(identity, settings.all_stages, split)
-        if not group.agrees(key):
+        if not group.agrees(_key(identity, settings.model_dump(), split)):
             raise InvalidInput("The processes differ in their photos or settings. Give every machine the same.")
         self._kept = cache or work
         dtype = group.dtype(settings.mixed_precision)
         kept = self._kept / f"{identity}-{dtype}"
-        self._checkpoint = work / f"checkpoint-{key}.safetensors"
+        self._checkpoint = work / f"checkpoint-{_key(identity, settings.all_stages, split)}.safetensors"
         self._shared = (
             kept / f"first-stage-{_key(identity, settings.first_stage, split)}.safetensors" if cache else None
         )
-        self._untrained = TensorCache(kept / "untrained")
+        self._untrained = TensorCache(kept / "untrained-readings")
         blocks = min(settings.blocks, depth) if self.backbone.source else depth
         activations = (
-            TensorCache(kept / f"before-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
+            TensorCache(kept / f"all-but-last-{blocks}") if blocks < depth and not settings.changes_pixels else None
         )
         self._features = Features(self.backbone, blocks, activations, dtype, group, progress)
 
     def untrained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
-        """To be called before `fit`."""
-        return EmbeddedPhotos(self._embed(photos, "Embedding, untrained", self._untrained), self._features.references())
+        """To be called before `fit`, or with a blend of 0."""
+        embeddings = self._features.embed(photos, _UNTRAINED, self._untrained)
+        return EmbeddedPhotos(embeddings, self._features.references())
+
+    def balance(self) -> Balance | None:
+        """One that suits the training photos, for the backbone to be given after `fit`. To be called before it."""
+        if not (self._settings.balance and self.backbone.looks):
+            return None
+        blank = Balance(self.backbone.parts, self.backbone.looks)
+        read = partial(self._features.read, what=_UNTRAINED, kept=self._untrained)
+        found = balancing.find(blank, self._split.seen, read, self._settings.seed, self._group)
+        return found and found.to(self._group.device)
 
     def fit(self, loaders: int = 0, *, compiled: bool = False) -> Learner:
         settings, seen, activations = self._settings, self._split.seen, self._features.activations
@@ -104,11 +115,7 @@ class Trainer:
     def trained(self, photos: Sequence[TrainingPhoto]) -> EmbeddedPhotos:
         """To be called after `fit`."""
         seen = {photo.digest for photo in self._split.seen}
-        return EmbeddedPhotos(self._embed(photos, "Embedding, trained"), self._features.references(), seen)
-
-    def _embed(self, photos: Sequence[TrainingPhoto], what: str, kept: TensorCache | None = None) -> dict[str, Floats]:
-        self._features.fill_cache(photos)
-        return self._features.embed(photos, what, kept)
+        return EmbeddedPhotos(self._features.embed(photos, "Embedding, trained"), self._features.references(), seen)
 
     def _frames(self) -> TensorCache:
         """Each training photo, decoded once. For random crops it keeps the margin that the centre crop leaves out."""
@@ -128,7 +135,7 @@ class Trainer:
         if not self.backbone.source:
             return torch.randn(classes, self.backbone.dimension)
         sample = subsample(self._split.seen, _PHOTOS_FOR_A_FIRST_WEIGHT, self._settings.seed)
-        embeddings = self._embed(sample, "Embedding, untrained", self._untrained)
+        embeddings = self._features.embed(sample, _UNTRAINED, self._untrained)
         rows = [[torch.from_numpy(embeddings[photo.digest]) for photo in some] for some in by_class(sample).values()]
         return torch.stack([torch.stack(some).mean(dim=0) for some in rows])
 

@@ -209,9 +209,8 @@ def _show_record(record: "TrainingRecord", out: Path, collection: str | None) ->
         output.show("Whether training helped is not known: no class has photos that differ enough to hold one out.")
     else:
         output.show("These settings hold nothing out. To see whether training helped, run `newkind eval`.")
-    if record.balance:
-        factors = ", ".join(f"{part} × {factor:g}" for part, factor in record.balance.items())
-        output.show(f"The embedding's parts are weighed anew for these photos: {factors}.")
+    if record.balanced:
+        output.show("The extractor has a balance of its own: the features that tell these photos apart count more.")
     output.show(f"The ONNX graph agrees with the trained network (cosine {record.onnx_cosine:.6f}).")
     output.show(f"The bundle holds no photo. Copies are in {photos_beside(out)}: keep that beside it, or to yourself.")
     use = ["upgrade", str(out), "--collection", collection] if collection else ["serve", "--model", str(out)]
