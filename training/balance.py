@@ -1,5 +1,6 @@
 """The last layer of a trained extractor: how much each part, channel and block of a transformer counts."""
 
+import copy
 from collections.abc import Mapping, Sequence
 
 import torch
@@ -20,6 +21,12 @@ class Balance(nn.Module):
         self.parts = nn.Parameter(torch.zeros(len(parts)))
         self.channels = nn.Parameter(torch.zeros(sum(parts.values())))
         self.blocks = nn.Parameter(torch.zeros(len(looks)))
+
+    def halved(self) -> "Balance":
+        """Half of the way from the stock embedding to this one."""
+        half = copy.deepcopy(self)
+        half.load_state_dict({name: value / 2 for name, value in self.state_dict().items()})
+        return half
 
     def forward(self, readings: Tensor) -> Tensor:
         pieces = readings.split([self._widths[name] for name in (*self._widths, *self._looks)], dim=1)

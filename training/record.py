@@ -23,7 +23,7 @@ class TrainingRecord(BaseModel, frozen=True):
     balanced: bool = False
     """Whether the extractor ends in a learned balance."""
     verdict: TrainingVerdict | None
-    """If nothing of training was kept, that of the best blend, which was turned down."""
+    """If nothing of training was kept, that of the best candidate, which was turned down."""
     onnx_cosine: float
     """The lowest cosine, on a few of the photos, between the ONNX graph's embedding and training's own."""
 

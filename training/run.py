@@ -18,6 +18,7 @@ from newkind.model.extractor import stock
 from newkind.model.extractor.extractor import Extractor
 from newkind.training import packing, served
 from newkind.training.backbones import Backbone, TwoTowers
+from newkind.training.balance import Balance
 from newkind.training.data import sources
 from newkind.training.data.layouts import ReadOptions
 from newkind.training.data.photos import TrainingPhoto, by_class, check, subsample
@@ -68,6 +69,22 @@ def train(
         raise CannotStart("The GPU's memory is full. Lower --batch-size or --blocks.") from None
     except OSError as error:
         raise CannotStart(f"Training stopped: {error}. Once that is mended, the same command goes on.") from None
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    blend: float
+    balance: Balance | None
+
+    @classmethod
+    def all(cls, blends: tuple[float, ...], balance: Balance | None) -> list["_Candidate"]:
+        """A single held-out class can turn down a balance that helps the others. It seldom turns down half of it."""
+        alone = [cls(0, balance.halved()), cls(0, balance)] if balance else []
+        return alone + [cls(blend, balance) for blend in blends]
+
+    def apply(self, trainer: Trainer) -> None:
+        trainer.blend(self.blend)
+        trainer.backbone.balance = self.balance
 
 
 @dataclass(frozen=True)
@@ -140,27 +157,25 @@ class _Run:
         self, trainer: Trainer, photos: list[TrainingPhoto], split: HoldOutSplit, before: EmbeddedPhotos | None
     ) -> _Outcome | None:
         """Leaves the backbone as the bundle will have it. Only the leading process gets the outcome."""
-        settings, backbone = self.settings, trainer.backbone
-        balance = trainer.balance()
+        settings, balance = self.settings, trainer.balance()
         trainer.fit(self._loaders(), compiled=self.options.compiled)
-        backbone.balance = balance
-        chooses = before and backbone.source and not settings.blend
-        blends = [0, *trainer.blends] if balance else trainer.blends
-        candidates = {}
-        for blend in blends if chooses else [settings.blend or 1]:
-            trainer.blend(blend)
-            embed = trainer.trained if blend else trainer.untrained
-            candidates[blend] = embed(photos if before else packing.probes(photos))
+        chooses = before and trainer.backbone.source and not settings.blend
+        candidates = _Candidate.all(trainer.blends, balance) if chooses else [_Candidate(settings.blend or 1, balance)]
+        embedded = {}
+        for candidate in candidates:
+            candidate.apply(trainer)
+            embed = trainer.trained if candidate.blend else trainer.untrained
+            embedded[candidate] = embed(photos if before else packing.probes(photos))
         if not self.group.leads:
             return None
-        verdicts = judge(split, before, candidates, settings.seed) if before else {}
-        kept, verdict = choose(verdicts) if chooses and verdicts else (blend, verdicts.get(blend))
-        trainer.blend(kept or 0)
+        verdicts = judge(split, before, embedded, settings.seed) if before else {}
+        kept, verdict = choose(verdicts) if chooses and verdicts else (candidate, verdicts.get(candidate))
         if kept is None:
             assert before is not None
-            backbone.balance = None
+            _Candidate(0, None).apply(trainer)
             return _Outcome(0, verdict, before)
-        return _Outcome(kept, verdict, candidates[kept])
+        kept.apply(trainer)
+        return _Outcome(kept.blend, verdict, embedded[kept])
 
     def _as_served(self, bundle: Bundle, photos: list[TrainingPhoto]) -> dict[str, Floats]:
         """In another precision than the photos asked about, base classes would lose up to a point to later ones."""

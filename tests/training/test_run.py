@@ -323,6 +323,20 @@ def test_a_balance_that_does_harm_is_turned_down_with_the_weights(base_folder, t
     assert backbone_after(base_folder, tmp_path / "out", blend=None).balance is None
 
 
+def test_half_of_a_balance_that_goes_too_far_is_kept(base_folder, tmp_path, runs, monkeypatch):
+    def too_far(*arguments):
+        balance = find(*arguments)
+        found.update({name: value.clone() for name, value in balance.state_dict().items()})
+        balance.load_state_dict({name: 8 * value for name, value in found.items()})
+        return balance
+
+    found, find = {}, balancing.find
+    monkeypatch.setattr(loop, "fit", ruin)
+    monkeypatch.setattr(balancing, "find", too_far)
+    kept = backbone_after(base_folder, tmp_path / "out", blend=None).balance
+    torch.testing.assert_close(kept.state_dict(), {name: 4 * value for name, value in found.items()})
+
+
 def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:
     with pytest.raises(InvalidInput, match="lower --learning-rate"):
         train(base_folder, tmp_path / "out", SETTINGS.model_copy(update={"learning_rate": 1e30}), RunOptions())

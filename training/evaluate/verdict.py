@@ -5,7 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, computed_field
 
@@ -15,6 +15,8 @@ from newkind.training.evaluate.measures import EmbeddedPhotos, Measures, Predict
 
 Draw = tuple[list[TrainingPhoto], list[TrainingPhoto]]
 """Examples, and the photos to ask about."""
+
+_Candidate = TypeVar("_Candidate")
 
 _SHOTS = 5
 _DRAWS = 10
@@ -100,9 +102,9 @@ def mistakes(split: HoldOutSplit, embedded: EmbeddedPhotos, seed: int) -> float:
 
 
 def judge(
-    split: HoldOutSplit, before: EmbeddedPhotos, candidates: Mapping[float, EmbeddedPhotos], seed: int
-) -> dict[float, TrainingVerdict]:
-    """A verdict on each blend, or none when nothing is held out that could be asked about."""
+    split: HoldOutSplit, before: EmbeddedPhotos, candidates: Mapping[_Candidate, EmbeddedPhotos], seed: int
+) -> dict[_Candidate, TrainingVerdict]:
+    """A verdict on each candidate, or none when nothing is held out that could be asked about."""
     trials, trained = _draws(split, seed), by_class(split.seen)
     if not (asked := {photo for _, queries in trials[0] for photo in queries}):
         return {}
@@ -111,9 +113,9 @@ def judge(
         return [[embedded.classify(*draw, trained) for draw in draws] for draws in trials]
 
     old, verdicts = answers(before), {}
-    for blend, after in candidates.items():
+    for candidate, after in candidates.items():
         in_use, single_shot = map(BeforeAndAfter.of, trials, old, answers(after))
-        verdicts[blend] = TrainingVerdict(
+        verdicts[candidate] = TrainingVerdict(
             base_photos=len(split.unseen),
             novel_photos=len(asked) - len(split.unseen),
             in_use=in_use,
@@ -123,10 +125,10 @@ def judge(
     return verdicts
 
 
-def choose(verdicts: Mapping[float, TrainingVerdict]) -> tuple[float | None, TrainingVerdict]:
-    """The best blend, or None if even that has no merit, and its verdict."""
-    blend = max(verdicts, key=lambda blend: (verdicts[blend].merit, verdicts[blend].in_use.gain))
-    return blend if verdicts[blend].merit > 0 else None, verdicts[blend]
+def choose(verdicts: Mapping[_Candidate, TrainingVerdict]) -> tuple[_Candidate | None, TrainingVerdict]:
+    """The best candidate, or None if even that has no merit, and its verdict."""
+    best = max(verdicts, key=lambda candidate: (verdicts[candidate].merit, verdicts[candidate].in_use.gain))
+    return best if verdicts[best].merit > 0 else None, verdicts[best]
 
 
 def _draws(split: HoldOutSplit, seed: int) -> tuple[list[Draw], list[Draw]]:
