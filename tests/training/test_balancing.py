@@ -44,14 +44,14 @@ def find(photos, read, seed=0):
     return balancing.find(Balance(PARTS, LOOKS), photos, read, seed, ProcessGroup(torch.device("cpu")))
 
 
-def gain_of_later_classes(balance, read):
-    shots = [photo for some in by_class(LATER).values() for photo in some[:3]]
-    queries = [photo for photo in LATER if photo not in shots]
+def gain_of_later_classes(balance, read, base=BASE, shots=3):
+    taught = [photo for some in by_class(LATER).values() for photo in some[:shots]]
+    queries = [photo for photo in LATER if photo not in taught]
     references = unit(np.random.default_rng(0).normal(size=(41, 96))).astype(np.float32)
 
     def accuracy(rows):
         embedded = EmbeddedPhotos(dict(zip((photo.digest for photo in PHOTOS), rows.numpy(), strict=True)), references)
-        return embedded.classify(BASE + shots, queries, by_class(BASE)).measures.NA
+        return embedded.classify(base + taught, queries, by_class(base)).measures.NA
 
     return accuracy(balance(read(PHOTOS))) - accuracy(read(PHOTOS)[:, :96])
 
@@ -80,6 +80,21 @@ def test_a_block_that_the_stock_embedding_leaves_out_is_brought_in(telling):
     balance = find(BASE, read)
     assert balance.blocks.abs().argmax() == telling
     assert gain_of_later_classes(balance, read) > 5
+
+
+def test_a_block_that_helps_only_once_it_is_whitened_does_not_ruin_a_collection_of_single_photos():
+    rng, clean = np.random.default_rng(0), reader(PHOTOS, [0.4] * 3 + [3, 0, 0])
+    lighting = unit(rng.normal(size=(2, 48))).astype(np.float32)
+    shifts = {photo.digest: torch.tensor(rng.normal(size=2).astype(np.float32) @ lighting) for photo in PHOTOS}
+
+    def read(some):
+        readings = clean(some)
+        readings[:, 96:144] += torch.stack([shifts[photo.digest] for photo in some])
+        return readings
+
+    balance = find(BASE, read)
+    assert gain_of_later_classes(balance, read) > 5
+    assert gain_of_later_classes(balance, read, base=[], shots=1) >= 0
 
 
 def test_the_channels_that_tell_classes_apart_count_more_than_their_neighbours():

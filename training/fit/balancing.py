@@ -25,6 +25,11 @@ _FEWEST_SHOTS = 4
 _STEPS, _RATE = 100, 0.07
 _DRAWS, _SHOTS = 8, 2
 _FIRST_SHARPNESS = 12.0
+_TRIAL_WEIGHTS = (1.0, 0.4)
+"""With the head's whitening, and without, as in a collection of few examples.
+
+The first alone can bring in blocks that mostly vary within classes, which costs such a collection tens of points.
+"""
 _UNCHANGED = 0.999
 """A cosine. Photos that are too easy to tell move the embeddings less, and keep the stock ones."""
 
@@ -64,35 +69,38 @@ def _sample(photos: Sequence[TrainingPhoto], rng: random.Random) -> list[list[Tr
 def _fit(balance: Balance, readings: Tensor, classes: Tensor, seed: int) -> None:
     """The parameters have a normal prior, so the fewer the photos, the nearer they stay to zero."""
     generator = torch.Generator().manual_seed(seed)
-    log_sharpness = nn.Parameter(torch.tensor(_FIRST_SHARPNESS).log())
-    optimizer = torch.optim.Adam([*balance.parameters(), log_sharpness], _RATE)
+    log_sharpnesses = nn.Parameter(torch.full([len(_TRIAL_WEIGHTS)], _FIRST_SHARPNESS).log())
+    optimizer = torch.optim.Adam([*balance.parameters(), log_sharpnesses], _RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, _STEPS)
     for _ in range(_STEPS):
-        asked, truth = _trial(balance(readings), classes, generator)
-        prior = parameters_to_vector(balance.parameters()).square().sum()
-        loss = cross_entropy(-log_sharpness.exp() * asked.log(), truth) + prior / len(classes)
+        loss = parameters_to_vector(balance.parameters()).square().sum() / len(classes)
+        trials = _trials(balance(readings), classes, generator)
+        for weight, sharpness, (asked, truth) in zip(_TRIAL_WEIGHTS, log_sharpnesses.exp(), trials, strict=True):
+            loss = loss + weight * cross_entropy(-sharpness * asked.log(), truth)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
         schedule.step()
 
 
-def _trial(embeddings: Tensor, classes: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Later classes, played by the training classes: (n, c) distances of the photos asked about, and their classes.
-
-    Half of the photos give the head its whitening, as base classes do. Of the others, a few are taught and the rest
-    asked about.
-    """
+def _trials(embeddings: Tensor, classes: Tensor, generator: torch.Generator) -> list[tuple[Tensor, Tensor]]:
+    """Half of the photos play base classes, which give the head its centre and whitening. The rest play later ones."""
     is_base = _ranks(classes, generator) % 2 == 1
-    later = classes[~is_base]
-    products = whitened_products(embeddings[is_base], classes[is_base], embeddings[~is_base])
-    most = (later.bincount() - 1).clamp(max=_SHOTS)[later]
-    is_shot = torch.stack([_ranks(later, generator) < most for _ in range(_DRAWS)])
-    shots = (one_hot(later) * is_shot[..., None]).float()
+    base, later = embeddings[is_base], embeddings[~is_base]
+    centred = later - DEFAULTS.centring * base.mean(dim=0)
+    both = whitened_products(base, classes[is_base], later), centred @ centred.T
+    return [_few_shots(products, classes[~is_base], generator) for products in both]
+
+
+def _few_shots(products: Tensor, classes: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Teaches a few photos of each class, and gives the (n, c) distances of the others, and their classes."""
+    most = (classes.bincount() - 1).clamp(max=_SHOTS)[classes]
+    is_shot = torch.stack([_ranks(classes, generator) < most for _ in range(_DRAWS)])
+    shots = (one_hot(classes) * is_shot[..., None]).float()
     with_sums = products @ shots
     squares = products.diagonal()[:, None] * (with_sums * shots).sum(dim=1, keepdim=True)
     distances = (1 - with_sums / squares.clamp(min=TINY**2).sqrt()).clamp(min=TINY)
-    return distances[~is_shot], later.expand_as(is_shot)[~is_shot]
+    return distances[~is_shot], classes.expand_as(is_shot)[~is_shot]
 
 
 def whitened_products(examples: Tensor, classes: Tensor, points: Tensor) -> Tensor:
