@@ -61,12 +61,12 @@ def eight_bits(image: Image.Image) -> Image.Image:
 
 
 def _name_deep_layouts(image: ImageFile) -> None:
-    """Pillow would round a 16-bit PPM as it reads it, and take a TIFF's separate 16-bit planes for 8-bit ones."""
+    """Pillow would round a 16-bit PPM as it reads it, and version 12 takes a TIFF's 16-bit planes for 8-bit ones."""
     for index, tile in enumerate(image.tile):
         if tile.codec_name == "ppm" and tile.args == ("RGB", 65535):
             image.tile[index] = tile._replace(codec_name="raw", args="RGB;16B")
         elif tile.codec_name == "raw" and isinstance(image, TiffImageFile) and _has_planes(image):
-            layout = f"{_layout(tile.args)};16{'B' if image.tag_v2.prefix == b'MM' else 'L'}"
+            layout = f"{_layout(tile.args)[0]};16{'B' if image.tag_v2.prefix == b'MM' else 'L'}"
             image.tile[index] = tile._replace(args=_with_layout(tile.args, layout))
 
 
