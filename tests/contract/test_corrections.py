@@ -154,9 +154,9 @@ def test_the_report_lists_a_photo_under_two_labels_once_and_advises_no_merge(cli
 
 
 def test_the_report_names_the_cure_for_classes_that_the_extractor_cannot_tell_apart(client):
-    client.teach("left", photos(1, 8))
+    client.teach("left", photos(1, 20))
     assert client.report().accuracy is None and "second class" in client.report().advice[0]
-    client.teach("right", [ImageOps.mirror(picture(1, shot)) for shot in range(10, 18)])
+    client.teach("right", [ImageOps.mirror(picture(1, shot)) for shot in range(20, 40)])
     (advice,) = client.report().advice
     assert "'left' from 'right'" in advice and "newkind train" in advice
 

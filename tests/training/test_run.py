@@ -57,6 +57,13 @@ def ruin(learner, *_):
         parameter.data.normal_(std=30)
 
 
+def with_a_useless_class_token(*_, **__):
+    backbone = made_up.transformer()
+    for parameter in backbone.blocks[-1].parameters():
+        parameter.data.normal_(std=3, generator=torch.Generator().manual_seed(0))
+    return backbone
+
+
 def weights_after(*arguments, **changes):
     return backbone_after(*arguments, **changes).manifest().identity
 
@@ -278,12 +285,6 @@ def test_training_that_does_harm_leaves_the_pretrained_weights_under_an_identity
 
 
 def test_a_better_balance_is_kept_where_the_trained_blocks_are_not(base_folder, tmp_path, runs, monkeypatch):
-    def with_a_useless_class_token(*_, **__):
-        backbone = made_up.transformer()
-        for parameter in backbone.blocks[-1].parameters():
-            parameter.data.normal_(std=3, generator=torch.Generator().manual_seed(0))
-        return backbone
-
     def export_and_keep(backbone, *arguments, **options):
         exported.append(backbone)
         return export(backbone, *arguments, **options)
@@ -327,14 +328,15 @@ def test_half_of_a_balance_that_goes_too_far_is_kept(base_folder, tmp_path, runs
     def too_far(*arguments):
         balance = find(*arguments)
         found.update({name: value.clone() for name, value in balance.state_dict().items()})
-        balance.load_state_dict({name: 8 * value for name, value in found.items()})
+        balance.load_state_dict({name: 4 * value for name, value in found.items()})
         return balance
 
     found, find = {}, balancing.find
+    monkeypatch.setattr(backbones, "load", with_a_useless_class_token)
     monkeypatch.setattr(loop, "fit", ruin)
     monkeypatch.setattr(balancing, "find", too_far)
-    kept = backbone_after(base_folder, tmp_path / "out", blend=None).balance
-    torch.testing.assert_close(kept.state_dict(), {name: 4 * value for name, value in found.items()})
+    kept = backbone_after(base_folder, tmp_path / "out", blend=None, hold_out_photos=0.3).balance
+    torch.testing.assert_close(kept.state_dict(), {name: 2 * value for name, value in found.items()})
 
 
 def test_a_loss_that_is_not_finite_ends_the_run_with_advice(base_folder: Path, tmp_path: Path, runs: Path) -> None:
